@@ -1,0 +1,117 @@
+"""What each text cell of a table holds: a number, a date, text, or nothing.
+
+Every cell is judged by itself, so a stream needs no sample to settle its columns' types, and a
+column whose first thousand cells were numbers loses nothing when a word turns up.
+"""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from labelsieve.data._columns import MIXED
+from labelsieve.data._conventions import Convention
+from labelsieve.data._dates import WrittenDates
+from labelsieve.data._numbers import WrittenNumbers
+from labelsieve.data._request import Request
+
+MISSING = ["", "?", "-", "na", "n/a", "n.a.", "nan", "nat", "null", "<null>", "<na>", r"\n"]
+MISSING += ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
+
+_TRUTH_VALUES = {"true": 1.0, "false": 0.0}
+_NUMBER_START = r"^[-+−(]?[$€£¥₹]? ?[-+−]?[.,]?\d"
+_DECIMAL_POINT = r"\.(\d{1,2}|\d{4,})$|^-?(0|\d{4,})?\.\d"
+_DATE_SHAPE = r"^\w{1,9}[-/. ] ?\w{1,9}[-/., ] ?\d"
+
+
+class CellReader:
+    """Types the text columns of a table's blocks, in order."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._decimal = Convention("--decimal", ("point", "comma"), request.options.decimal)
+        self._order = Convention("--dates", ("day-first", "month-first"), request.options.dates)
+        self._units: dict[str, str] = {}
+        self._mixed: set[str] = set()
+
+    def typed(self, frame: pl.DataFrame, lines: pl.Series) -> pl.DataFrame:
+        # Two passes: one column may settle how another's doubtful cells are read.
+        pending = [self._examine(cells, lines) for cells in frame if cells.dtype == pl.String]
+        return frame.with_columns([finish() for finish in pending]) if pending else frame
+
+    def _examine(self, raw: pl.Series, lines: pl.Series) -> Callable[[], pl.Series]:
+        name, plain = raw.name, raw.cast(pl.Float64, strict=False)
+        others = raw.filter(plain.is_null()).drop_nulls().unique()
+        self._request.plain_numbers.discard(name)
+        if others.str.to_lowercase().is_in(MISSING).all():
+            return self._examine_plain(raw, plain, lines, is_pure=(others == "").all())
+        # Judging each distinct cell once is what makes a column of categories cheap.
+        firsts = raw.arg_unique()
+        distinct, first_lines = raw.gather(firsts), lines.gather(firsts)
+        cells = distinct.str.normalize("NFKC").str.strip_chars()
+        numbers = dates = None
+        if cells.str.contains(_NUMBER_START).any():
+            numbers = WrittenNumbers(cells, self._decimal)
+        if cells.str.contains(_DATE_SHAPE).any():
+            dates = WrittenDates(cells, self._order)
+
+        def finish() -> pl.Series:
+            typed = self._kinds(cells, numbers, dates, first_lines)
+            if len(distinct) < len(raw):
+                typed = typed.gather(raw.replace_strict(distinct, range(len(distinct))))
+            return typed.alias(name)
+
+        return finish
+
+    def _examine_plain(
+        self, raw: pl.Series, plain: pl.Series, lines: pl.Series, is_pure: bool
+    ) -> Callable[[], pl.Series]:
+        """A column of plain numbers, unless the table uses points to group thousands."""
+        name = raw.name
+        sure = raw.head(1000).str.contains(_DECIMAL_POINT)
+        self._decimal.observe(name, sure, sure.clear())
+
+        def finish() -> pl.Series:
+            if self._decimal.settled(name) == "comma":
+                return WrittenNumbers(raw, self._decimal).values(lines).alias(name)
+            if is_pure:
+                self._request.plain_numbers.add(name)
+            return plain
+
+        return finish
+
+    def _kinds(
+        self,
+        cells: pl.Series,
+        numbers: WrittenNumbers | None,
+        dates: WrittenDates | None,
+        lines: pl.Series,
+    ) -> pl.Series:
+        name, lower = cells.name, cells.str.to_lowercase()
+        number = cells.cast(pl.Float64, strict=False)
+        number = number.fill_null(lower.replace_strict(_TRUTH_VALUES, default=None))
+        if numbers:
+            number = numbers.values(lines).fill_null(number)
+        date = dates.values(lines) if dates else pl.Series([None] * len(cells), dtype=pl.Datetime)
+        missing = lower.is_in(MISSING) | (cells == "None")
+        text = cells.set(
+            (missing | number.is_not_null() | date.is_not_null()).fill_null(True), None
+        )
+        if number.is_finite().any() and text.count() and name not in self._mixed:
+            self._mixed.add(name)
+            at = text.is_not_null().arg_true()[0]
+            self._request.note(
+                f"Column {name!r} holds numbers and text, such as {text[at][:40]!r} on line "
+                f"{lines[at]}. The text is used as a category."
+            )
+        if numbers and (units := numbers.units()).count():
+            # The column's first unit says nothing. Any other is kept, so 5 kg is not 5 lb.
+            usual = self._units.setdefault(name, units.drop_nulls()[0])
+            text = text.fill_null(units.set((units == usual).fill_null(False), None))
+        kinds = [kind for kind in (number, date, text) if kind.count()]
+        if len(kinds) < 2:
+            return kinds[0] if kinds else text
+        return (
+            pl.DataFrame({"number": number, "date": date, "text": text})
+            .cast(MIXED.to_schema())
+            .to_struct()
+        )

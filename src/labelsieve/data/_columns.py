@@ -1,0 +1,243 @@
+"""Any table that Python users have, as columns of numbers and lists of hashed words."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from labelsieve.data._features import (
+    CATEGORY,
+    DATE_ASPECTS,
+    NUMBER,
+    Feature,
+    date_features,
+    plain_cell,
+    text_features,
+)
+from labelsieve.errors import InputError
+
+# Features past this many are hashed, like words.
+MAX_DENSE = 1024
+
+# Column types that the readers make: cells of several kinds, and a wide sparse matrix's rows.
+MIXED = pl.Struct({"number": pl.Float64, "date": pl.Datetime("us"), "text": pl.String})
+SPARSE = pl.List(pl.Struct({"index": pl.UInt32, "value": pl.Float32}))
+
+_SLICE_CELLS = 2**20
+
+
+class Words(NamedTuple):
+    """Hashed words and sparse features: an entry for each one that a row has."""
+
+    rows: NDArray[np.int64]
+    hashes: NDArray[np.uint32]
+    values: NDArray[np.float32]
+
+
+@dataclass
+class Columns:
+    height: int
+    numbers: dict[Feature, NDArray[Any]] = field(default_factory=dict)  # NaN where missing
+    words: list[Words] = field(default_factory=list)
+
+
+def sparse_column(matrix: Any) -> pl.Series:
+    """A SciPy CSR matrix as one column of type `SPARSE`."""
+    entries = pl.DataFrame({"index": matrix.indices, "value": matrix.data}).to_struct()
+    bounds = pl.DataFrame({"start": matrix.indptr[:-1], "end": matrix.indptr[1:]})
+    places = bounds.select(pl.int_ranges("start", "end")).to_series()
+    picked = places.list.eval(pl.lit(entries).gather(pl.element()))
+    return picked.cast(SPARSE).alias("sparse features")
+
+
+def squashed(values: Any) -> Any:
+    """Hashed features are not standardised, so large values are tamed this way."""
+    return np.float32(np.sign(values) * np.log2(1 + np.abs(np.float64(values))))
+
+
+class Table:
+    """A frame, array, sparse matrix, list of dicts or list of texts, cut into slices on demand."""
+
+    def __init__(self, data: Any) -> None:
+        if isinstance(data, pl.Series):
+            data = data.to_frame()
+        elif hasattr(data, "tocsr"):
+            data = data.tocsr()
+        elif hasattr(data, "iloc"):
+            data = data.to_frame() if data.ndim == 1 else data
+            if not data.columns.is_unique:
+                raise InputError("Several columns of X have the same name. Rename them.")
+        elif hasattr(data, "__arrow_c_stream__"):
+            data = pl.DataFrame(data)
+        elif isinstance(data, Mapping | str) or not isinstance(data, Iterable):
+            raise InputError(
+                f"X is a {type(data).__name__}. Pass a frame, a 2-D array, a list of dicts or a "
+                "list of texts; one row goes to learn_one or predict_one."
+            )
+        else:
+            data = _rows(data)
+        self._data = data
+        self.height, self._width = (
+            (len(data), len(data[0])) if isinstance(data, list) else data.shape
+        )
+
+    def slices(self) -> Iterator[tuple[slice, "Table"]]:
+        """Parts of a bounded size, so that working memory does not grow with the table."""
+        size = _SLICE_CELLS // min(max(self._width, 16), 4 * MAX_DENSE)
+        for start in range(0, self.height, size):
+            rows, part = slice(start, min(start + size, self.height)), copy(self)
+            part._data = getattr(self._data, "iloc", self._data)[rows]
+            part.height = rows.stop - start
+            yield rows, part
+
+    def columns(self) -> Columns:
+        columns = Columns(self.height)
+        for name, cells in _named_cells(self._data):
+            _add(columns, name, cells)
+        return columns
+
+    def records(self) -> Iterable[Mapping[Hashable, Any]]:
+        """The rows as dicts."""
+        data = self._data
+        if isinstance(data, list):
+            return data
+        if isinstance(data, pl.DataFrame):
+            return data.iter_rows(named=True)  # type: ignore[return-value]
+        if hasattr(data, "iloc"):
+            return list(data.to_dict("records"))
+        rows = data if isinstance(data, np.ndarray) else (row.toarray().ravel() for row in data)
+        return (dict(enumerate(row.tolist())) for row in rows)
+
+
+def _rows(data: Iterable[Any]) -> Any:
+    if not isinstance(data, np.ndarray):
+        rows = list(data)
+        if rows and isinstance(rows[0], Mapping):
+            return rows
+        data = np.array(rows, dtype=object)
+    array = np.asarray(data)
+    if array.ndim == 1 and all(isinstance(cell, str | None) for cell in array):
+        return array[:, None]
+    if array.ndim != 2:
+        raise InputError(
+            f"X has shape {array.shape}. It needs one row for each label, all of one length: "
+            "use X.reshape(-1, 1) for one feature, or X.reshape(1, -1) for one row."
+        )
+    return array
+
+
+def _named_cells(data: Any) -> Iterable[tuple[Hashable, Any]]:
+    if isinstance(data, list):
+        names = dict.fromkeys(chain.from_iterable(data))
+        return ((name, [record.get(name) for record in data]) for name in names)
+    if isinstance(data, pl.DataFrame):
+        return ((cells.name, cells) for cells in data)
+    if hasattr(data, "iloc"):
+        return ((name, _from_pandas(cells)) for name, cells in data.items())
+    if isinstance(data, np.ndarray):
+        return enumerate(data.T)
+    if data.shape[1] <= MAX_DENSE:
+        return enumerate(data.toarray().T)
+    return [("sparse features", sparse_column(data))]
+
+
+def _from_pandas(cells: Any) -> NDArray[Any]:
+    if cells.dtype.kind in "biuf":
+        return np.asarray(cells.to_numpy(np.float64, na_value=np.nan))
+    return np.asarray(cells, "datetime64[us]" if cells.dtype.kind == "M" else object)
+
+
+def _add(columns: Columns, name: Hashable, cells: Any) -> None:
+    if isinstance(cells, pl.Series):
+        _add_series(columns, name, cells)
+    elif isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
+        columns.numbers[name, NUMBER] = cells
+    elif isinstance(cells, np.ndarray) and cells.dtype.kind == "M":
+        since = (cells.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "us")
+        _add_dates(columns, name, since / 1e6)
+    else:
+        _add_objects(columns, name, cells)
+
+
+def _add_series(columns: Columns, name: Hashable, cells: pl.Series) -> None:
+    dtype = cells.dtype
+    if dtype.is_float() or dtype.is_integer():
+        _add(columns, name, cells.to_numpy())
+    elif dtype in (pl.Boolean, pl.Decimal):
+        _add(columns, name, cells.cast(pl.Float64).to_numpy())
+    elif dtype in (pl.Date, pl.Datetime):
+        _add(columns, name, cells.to_numpy())
+    elif dtype in (pl.String, pl.Categorical, pl.Enum):
+        _add_texts(columns, name, cells.cast(pl.String))
+    elif dtype == MIXED:
+        for kind in cells.struct.unnest():
+            _add_series(columns, name, kind)
+    elif dtype == SPARSE:
+        sizes = cells.list.len().fill_null(0)
+        entries = cells.filter(sizes > 0).explode().struct.unnest()
+        rows = np.repeat(np.arange(len(cells)), sizes.to_numpy())
+        values = squashed(np.nan_to_num(entries["value"].to_numpy(), posinf=0, neginf=0))
+        columns.words.append(Words(rows, entries["index"].to_numpy(), values))
+    else:
+        _add_objects(columns, name, cells.to_list())
+
+
+def _add_objects(columns: Columns, name: Hashable, cells: Sequence[Any]) -> None:
+    types = set(map(type, cells))
+    if types <= {float, int, bool, type(None)}:
+        columns.numbers[name, NUMBER] = np.array(cells, np.float64)
+        return
+    plain = [plain_cell(name, cell) for cell in cells]
+    kinds = {kind for kind, _ in plain}
+
+    def only(wanted: str) -> list[Any]:
+        return [value if kind == wanted else None for kind, value in plain]
+
+    if "number" in kinds:
+        columns.numbers[name, NUMBER] = np.array(only("number"), np.float64)
+    if "date" in kinds:
+        _add_dates(columns, name, np.array(only("date"), np.float64))
+    if "text" in kinds:
+        _add_texts(columns, name, pl.Series(only("text"), dtype=pl.String))
+
+
+def _add_dates(columns: Columns, name: Hashable, seconds: NDArray[np.float64]) -> None:
+    for aspect, values in zip(DATE_ASPECTS, date_features(seconds), strict=True):
+        columns.numbers[name, aspect] = values
+
+
+def _add_texts(columns: Columns, name: Hashable, cells: pl.Series) -> None:
+    which, texts = factorized(cells.fill_null(""))
+    codes, words = zip(*(text_features(name, text) for text in texts), strict=True)
+    columns.numbers[name, CATEGORY] = np.array(codes, np.float32)[which]
+    if any(words):
+        sizes = np.array([len(hashes) for hashes in words])
+        hashes = np.fromiter(chain.from_iterable(words), np.uint32)
+        rows = np.repeat(np.arange(len(cells)), sizes[which])
+        shift = np.cumsum(sizes)[which] - np.cumsum(sizes[which])
+        picked = hashes[np.arange(len(rows)) + shift[rows]]
+        columns.words.append(Words(rows, picked, np.ones(len(rows), np.float32)))
+
+
+def factorized(values: Any) -> tuple[NDArray[np.int32], list[Any]]:
+    """Each value's place among the distinct values, and those values."""
+    if isinstance(values, pl.Series) and values.dtype == pl.String:
+        texts = values.unique(maintain_order=True)
+        places = values.cast(pl.Enum(texts.drop_nulls())).to_physical().cast(pl.Int32)
+        if not texts.has_nulls():
+            return places.to_numpy(), texts.to_list()
+        return places.fill_null(len(texts) - 1).to_numpy(), [*texts.drop_nulls(), None]
+    array = (
+        values.to_numpy() if isinstance(values, pl.Series) and not values.has_nulls() else values
+    )
+    if isinstance(array, np.ndarray) and array.dtype.kind in "biuf":
+        distinct, which = np.unique(array, return_inverse=True)
+        return which.astype(np.int32), distinct.tolist()
+    seen: dict[Any, int] = {}
+    objects = values.tolist() if isinstance(values, np.ndarray) else values
+    return np.array([seen.setdefault(value, len(seen)) for value in objects], np.int32), list(seen)

@@ -1,0 +1,151 @@
+"""CSV and TSV."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+import polars as pl
+
+from labelsieve.data._grid import HEADER_SEARCH_ROWS, Grid, find_header, no_header
+from labelsieve.data._names import near_matches
+from labelsieve.data._request import LINE, MAX_ROW_CHARACTERS, Request
+from labelsieve.errors import InputError
+
+_SEPARATORS = ",;\t|"
+_SNIFFED_CHARACTERS = 4000
+
+
+def read_delimited(pieces: Iterator[str], request: Request) -> Iterator[pl.DataFrame]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
+    line, text = _from_header(pieces, request)
+    parser = _Parser(_separator(text, request.anchor), line, request)
+    for piece in chain([text], pieces):
+        yield from parser.frames(piece)
+    parser.finish()
+
+
+def _from_header(pieces: Iterator[str], request: Request) -> tuple[int, str]:
+    """The number of lines above the header, and the text that has arrived from there on."""
+    text, rows = "", []
+    for piece in pieces:
+        text += piece
+        lines = text.split("\n", HEADER_SEARCH_ROWS)[:-1]
+        rows = [[cell.strip(' "') for cell in re.split(f"[{_SEPARATORS}]", line)] for line in lines]
+        # The anchor's own name may hold a separator.
+        anchor = re.split(f"[{_SEPARATORS}]", request.anchor)[0]
+        header = find_header(rows, anchor)
+        if header is not None:
+            return header, text.split("\n", header)[-1]
+        mistyped = any(len(row) > 1 and near_matches(anchor, row, cutoff=0.75) for row in rows)
+        if mistyped or len(lines) == HEADER_SEARCH_ROWS:
+            break
+    raise no_header(rows, request.anchor)
+
+
+def _separator(text: str, anchor: str) -> str:
+    header = text.partition("\n")[0]
+    candidates = [
+        separator
+        for separator in _SEPARATORS
+        if find_header(
+            [next(csv.reader([header], delimiter=separator, skipinitialspace=True))], anchor
+        )
+        is not None
+    ]
+    if len(candidates) == 1:
+        return candidates[0]
+    import clevercsv  # slow to import, and the header alone nearly always decides
+
+    sample = text[: max(len(header), text.rfind("\n", 0, _SNIFFED_CHARACTERS))]
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=candidates or list(_SEPARATORS))
+    return str((dialect and dialect.delimiter) or ",")
+
+
+class _Parser:
+    """Polars parses regular text. The `csv` module takes the rest, and can name a bad line."""
+
+    def __init__(self, separator: str, line: int, request: Request) -> None:
+        self._separator, self._request = separator, request
+        self._line = line  # lines wholly parsed
+        self._unclosed = ""  # a row whose quoted cell goes on in the next piece
+        self._grid: Grid | None = None
+
+    def frames(self, piece: str) -> Iterator[pl.DataFrame]:
+        text, self._unclosed = self._unclosed + piece, ""
+        if self._grid is None:
+            rows, _, text = self._careful_rows(text, limit=1)
+            if not rows:
+                return
+            self._grid = Grid(rows[0], self._request)
+        frame = self._quick_frame(text, self._grid) if text else None
+        if frame is None:
+            rows, lines, _ = self._careful_rows(text)
+            frame = self._grid.frame(rows, lines)
+        yield frame
+
+    def finish(self) -> None:
+        if self._unclosed:
+            raise self._malformed("a double quote is never closed")
+
+    def _quick_frame(self, text: str, grid: Grid) -> pl.DataFrame | None:
+        quoted = '"' in text
+        if quoted and f'{self._separator} "' in text:
+            return None
+        numbers = self._request.plain_numbers
+        try:
+            frame = pl.read_csv(
+                text.encode(),
+                has_header=False,
+                separator=self._separator,
+                quote_char='"' if quoted else None,
+                schema={name: pl.Float64 if name in numbers else pl.String for name in grid.names},
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        if quoted and len(frame) != text.count("\n"):
+            return None
+        # Polars pads a short or empty row with nulls.
+        last = frame.to_series(-1)
+        if last.has_nulls() or (last.dtype == pl.String and (last.str.strip_chars() == "").any()):
+            filled = pl.all().cast(pl.String).str.strip_chars().ne("").fill_null(False)
+            if (
+                text.count(self._separator) != len(frame) * (frame.width - 1)
+                or (
+                    quoted and frame.select(pl.any_horizontal(_holds(self._separator)).any()).item()
+                )
+                or not frame.select(pl.any_horizontal(filled).all()).item()
+            ):
+                return None
+        lines = pl.int_range(self._line + 1, self._line + 1 + len(frame), eager=True).alias(LINE)
+        self._line += len(frame)
+        return grid.tidied(frame.hstack([lines]))
+
+    def _careful_rows(self, text: str, limit: int = -1) -> tuple[list[list[str]], list[int], str]:
+        """Up to `limit` rows, the lines on which they start, and the text after them."""
+        source = io.StringIO(text)
+        reader = csv.reader(source, delimiter=self._separator, skipinitialspace=True, strict=True)
+        rows, lines, start, position = [], [], self._line, 0
+        try:
+            for row in reader:
+                rows.append(row)
+                lines.append(self._line + 1)
+                self._line, position = start + reader.line_num, source.tell()
+                if len(rows) == limit:
+                    break
+        except csv.Error as error:
+            if "end of data" not in str(error):
+                raise self._malformed(str(error)) from error
+            self._unclosed = text[position:]
+        return rows, lines, text[position:]
+
+    def _malformed(self, cause: str) -> InputError:
+        return InputError(
+            f"Line {self._line + 1} is malformed: {cause}. Put double quotes around the whole "
+            "cell, and write a double quote inside it twice."
+        )
+
+
+def _holds(separator: str) -> pl.Expr:
+    return pl.col(pl.String).str.contains(separator, literal=True)

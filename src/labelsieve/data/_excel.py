@@ -1,0 +1,54 @@
+"""Excel and OpenDocument workbooks."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+from python_calamine import CalamineError, CalamineWorkbook
+
+from labelsieve.data._grid import HEADER_SEARCH_ROWS, Grid, find_header, no_header
+from labelsieve.data._request import BLOCK_CELLS, Request
+from labelsieve.errors import InputError
+
+
+def read_excel(path: Path, request: Request) -> Iterator[pl.DataFrame]:
+    """The sheet that has the anchor column."""
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            sheets = {name: book.get_sheet_by_name(name) for name in _sheet_names(book, request)}
+    except CalamineError as error:
+        raise InputError(f"The workbook cannot be read: {error}. Save it again.") from error
+    heads = {
+        name: [_texts(row) for row in islice(sheet.iter_rows(), HEADER_SEARCH_ROWS)]
+        for name, sheet in sheets.items()
+        if sheet.height
+    }
+    headers = {name: find_header(head, request.anchor) for name, head in heads.items()}
+    found = {name: header for name, header in headers.items() if header is not None}
+    if not found:
+        raise no_header([row for head in heads.values() for row in head], request.anchor)
+    if len(found) > 1:
+        raise InputError(
+            f"The sheets {', '.join(map(repr, found))} all have a column {request.anchor!r}. "
+            "Choose one with --sheet."
+        )
+    ((name, header),) = found.items()
+    grid, line = Grid(heads[name][header], request), header + 1
+    rows = map(_texts, islice(sheets[name].iter_rows(), line, None))
+    while block := list(islice(rows, max(1, BLOCK_CELLS // len(grid.names)))):
+        request.share_read = min(1.0, (line + len(block)) / sheets[name].height)
+        yield grid.frame(block, range(line + 1, line + 1 + len(block)))
+        line += len(block)
+
+
+def _sheet_names(book: CalamineWorkbook, request: Request) -> list[str]:
+    chosen = request.options.sheet
+    if chosen is not None and chosen not in book.sheet_names:
+        names = ", ".join(map(repr, book.sheet_names))
+        raise InputError(f"There is no sheet {chosen!r}. The sheets are {names}.")
+    return book.sheet_names if chosen is None else [chosen]
+
+
+def _texts(row: list[object]) -> list[str]:
+    return [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]

@@ -1,0 +1,116 @@
+"""Tables that people lay out by hand, in a CSV file or a sheet: the header and the odd rows."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import polars as pl
+
+from labelsieve.data._names import find_column, loose_name, no_such_column
+from labelsieve.data._request import LINE, MAX_COLUMNS, Request
+from labelsieve.errors import InputError
+
+HEADER_SEARCH_ROWS = 100
+
+_TOTAL = r"(?i)^\s*(grand )?(totals?|sum|summe|gesamt)\s*:?\s*$"
+
+
+def find_header(rows: Sequence[Sequence[str]], anchor: str) -> int | None:
+    """The first of the fullest rows that name `anchor`: titles above a table are narrower."""
+    key = loose_name(anchor)
+    naming = [i for i, row in enumerate(rows) if key in map(loose_name, row)]
+    header = max(naming, key=lambda i: _filled(rows[i]), default=None)
+    return header if header is not None and _filled(rows[header]) > 1 else None
+
+
+def no_header(rows: Sequence[Sequence[str]], anchor: str) -> InputError:
+    names = [cell.strip() for cell in max(rows, key=_filled, default=[]) if cell.strip()]
+    if not names:
+        return InputError("The file is empty. It needs a header and at least one row.")
+    if len(names) == 1:
+        return InputError(
+            f"The table has one column, {names[0][:60]!r}. It needs features beside the label, "
+            "set apart by commas, semicolons, tabs or bars."
+        )
+    return no_such_column(anchor, names)
+
+
+def _filled(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+class Grid:
+    """Turns the rows below a header into frames."""
+
+    def __init__(self, header: Sequence[str], request: Request) -> None:
+        if len(header) > MAX_COLUMNS:
+            raise InputError(
+                f"The table has {len(header):,} columns; the limit is {MAX_COLUMNS:,}."
+            )
+        self._note = request.note
+        self._is_first = True
+        self._header = [cell.strip() for cell in header]
+        self._anchor = find_column(request.anchor, self._header) or request.anchor
+        if self._header.count(self._anchor) > 1:
+            raise InputError(f"Several columns are named {self._anchor!r}. Rename all but one.")
+        seen: Counter[str] = Counter()
+        self.names, self._unnamed = [], []
+        for position, name in enumerate(self._header, 1):
+            seen[name] += 1
+            self.names.append(name if name and seen[name] == 1 else f"{name}(column {position})")
+            if not name:
+                self._unnamed.append(self.names[-1])
+
+    def frame(self, rows: Sequence[Sequence[str]], lines: Sequence[int]) -> pl.DataFrame:
+        """Rows of text as a frame, without the empty ones and repeats of the header."""
+        width, kept, kept_lines = len(self.names), [], []
+        needed = max(i for i, name in enumerate(self._header, 1) if name)
+        for row, line in zip(rows, lines, strict=True):
+            if not "".join(row).strip():
+                continue
+            if len(row) != width:
+                if len(row) < needed or "".join(row[width:]).strip():
+                    raise InputError(
+                        f"Line {line} has {len(row)} cells, but the header has {needed}: "
+                        f"{' | '.join(row)[:80]!r}. Mend or remove the line; a cell that holds "
+                        "the separator needs double quotes around it."
+                    )
+                row = [*row, *[""] * width][:width]
+            kept.append(row)
+            kept_lines.append(line)
+        cells = zip(*kept, strict=True) if kept else [()] * width
+        frame = pl.DataFrame(
+            pl.Series(name, column, pl.String)
+            for name, column in zip(self.names, cells, strict=True)
+        )
+        return self.tidied(frame.with_columns(pl.Series(LINE, kept_lines, pl.Int64)))
+
+    def tidied(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Without what is not data: unnamed columns, and rows of names, units or totals."""
+        if self._is_first and any(
+            frame[name].cast(pl.String).ne("").any() for name in self._unnamed
+        ):
+            self._note("Columns with no name in the header are left out. Name one to use it.")
+        frame = frame.drop(self._unnamed)
+        anchor, lead = frame[self._anchor], frame.to_series(0)
+        blank = anchor.fill_null("") == ""
+        if lead.dtype == pl.String:
+            repeats = (anchor == self._anchor) & (lead == lead.name)
+            totals = blank & lead.str.contains(_TOTAL) if blank.any() else blank
+            if totals.any():
+                self._note(f"Line {frame[LINE].filter(totals)[0]} holds totals and is left out.")
+            if (repeats | totals).any():
+                frame = frame.filter(~(repeats | totals).fill_null(False))
+        if self._is_first and len(frame) > 1 and blank[0] and _are_units(*frame.head(2).rows()):
+            self._note(f"Line {frame[LINE][0]} holds units and is left out.")
+            frame = frame.slice(1)
+        self._is_first &= frame.is_empty()
+        return frame
+
+
+def _are_units(row: Sequence[object], below: Sequence[object]) -> bool:
+    """Whether `row` has no digits, and its words stand only above numbers."""
+    pairs = [(str(cell), str(lower)) for cell, lower in zip(row[:-1], below, strict=False) if cell]
+    return all(
+        not any(map(str.isdecimal, cell)) and any(map(str.isdecimal, lower))
+        for cell, lower in pairs
+    )

@@ -1,0 +1,76 @@
+"""JSON Lines, and a JSON array of objects."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from labelsieve.data._request import LINE, Request
+from labelsieve.errors import InputError
+
+
+def read_json_lines(pieces: Iterator[str], request: Request) -> Iterator[pl.DataFrame]:
+    request.columns_may_appear, line = True, 1
+    for text in pieces:
+        count = text.count("\n")
+        frame = _quick_frame(text, count)
+        if frame is None:
+            numbered = [(n, row) for n, row in enumerate(text.split("\n"), line) if row.strip()]
+            yield _frame({n: _parsed(row, n) for n, row in numbered})
+        else:
+            yield frame.with_columns(pl.int_range(line, line + count).alias(LINE))
+        line += count
+
+
+def read_json_array(pieces: Iterator[str], request: Request) -> Iterator[pl.DataFrame]:
+    yield _frame(dict(enumerate(_parsed("".join(pieces), 1), 1)))
+
+
+def _quick_frame(text: str, lines: int) -> pl.DataFrame | None:
+    """Polars reads strict JSON with steady types, but cannot name a bad line."""
+    try:
+        frame = pl.read_ndjson(text.encode(), infer_schema_length=None)
+    except pl.exceptions.PolarsError:
+        return None
+    return frame if len(frame) == lines else None
+
+
+def _parsed(text: str, line: int) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        line += getattr(error, "lineno", 1) - 1
+        raise InputError(
+            f"Line {line} is not valid JSON ({getattr(error, 'msg', error)}). "
+            "Each line must hold one whole object."
+        ) from error
+
+
+def _frame(records: dict[int, Any]) -> pl.DataFrame:
+    rows = []
+    for line, record in records.items():
+        if not isinstance(record, dict):
+            raise InputError(f'Line {line} is not a JSON object, such as {{"size": 3}}.')
+        rows.append(dict(_leaves(record)))
+    names = dict.fromkeys(name for row in rows for name in row)
+    columns = [_column(name, [row.get(name) for row in rows]) for name in names]
+    return pl.DataFrame([*columns, pl.Series(LINE, list(records), pl.Int64)])
+
+
+def _leaves(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _column(name: str, values: list[Any]) -> pl.Series:
+    try:
+        return pl.Series(name, values, strict=True)
+    except (TypeError, OverflowError, ValueError, pl.exceptions.PolarsError):
+        if all(isinstance(value, list | None) for value in values):
+            return pl.Series(name, values, strict=False)
+        cells = [v if isinstance(v, str | None) else json.dumps(v) for v in values]
+        return pl.Series(name, cells, pl.String)

@@ -1,0 +1,98 @@
+"""One class, however a file spells it."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Hashable
+from decimal import Decimal
+from typing import Literal
+
+import polars as pl
+
+from labelsieve.data._cells import MISSING
+from labelsieve.errors import InputError
+
+Matching = Literal["auto", "exact", "loose"]
+
+_NO_LABEL = set(MISSING) - {"-"}  # "+" and "-" are common classes
+_NOTES = 5
+_FEW_CLASSES = 30
+
+
+def loose_label(spelling: str) -> str:
+    """The label without its letter case, stray spaces, full stop, or a number's padding."""
+    text = " ".join(unicodedata.normalize("NFKC", spelling).casefold().split())
+    if re.fullmatch(r"[-+]?\d{1,15}(\.0*)?", text):
+        return str(int(Decimal(text)))
+    return text if text in _NO_LABEL else re.sub(r"(?<=\w)\.$", "", text)
+
+
+def _refuse_measurements(distinct: pl.Series, rows: int) -> None:
+    """Stop at once where the label is no class: nearly all different, and many or fractions."""
+    if len(distinct) > max(_FEW_CLASSES, rows / 2):
+        fractions = (distinct.cast(pl.Float64, strict=False) % 1 > 0).sum()
+        if fractions > _FEW_CLASSES or len(distinct) > 10 * _FEW_CLASSES:
+            raise InputError(
+                f"Column {distinct.name!r} has {len(distinct):,} different values in {rows:,} rows, "
+                "so it holds measurements or ids. Choose a column of classes as the label."
+            )
+
+
+class LabelReader:
+    """Maps each label of a stream to the first spelling of its class, or to null for no label."""
+
+    def __init__(self, matching: Matching, note: Callable[[str], None]) -> None:
+        self._matching, self._note = matching, note
+        self._classes: dict[str, str] = {}
+        self._notes: set[str] = set()
+        self._stored: dict[Hashable, int | bool] = {}
+
+    def read(self, labels: pl.Series) -> pl.Series:
+        """The classes, as text."""
+        if labels.dtype.is_nested():
+            raise InputError(f"Column {labels.name!r} holds several labels a row. It needs one.")
+        text = (labels.fill_nan(None) if labels.dtype.is_float() else labels).cast(pl.String)
+        distinct = text.unique(maintain_order=True).drop_nulls()
+        _refuse_measurements(distinct, text.count())
+        spellings = distinct.to_list()
+        classes = {spelling: self._class_of(spelling) for spelling in spellings}
+        self._refuse_doubtful_na(labels.name, spellings)
+        if labels.dtype.is_integer() or labels.dtype == pl.Boolean:
+            values = labels.unique(maintain_order=True).drop_nulls()
+            self._stored.update(zip(classes.values(), values, strict=True))
+        changed = {spelling: name for spelling, name in classes.items() if name != spelling}
+        return text.replace(changed) if changed else text
+
+    def as_stored(self, name: Hashable) -> Hashable:
+        """A class as the whole number or truth value that the file stored, if it was one."""
+        return self._stored.get(name, name)
+
+    def _class_of(self, spelling: str) -> str | None:
+        if self._matching == "exact":
+            return spelling if spelling.strip() else None
+        key = loose_label(spelling)
+        if key in _NO_LABEL:
+            if key:
+                self._note_once(f"The label {spelling!r} is read as no label.")
+            return None
+        name = self._classes.setdefault(key, spelling.strip())
+        if name != spelling.strip():
+            self._note_once(f"The label {spelling!r} is read as {name!r}.")
+        return name
+
+    def _refuse_doubtful_na(self, column: str, spellings: list[str]) -> None:
+        codes = self._classes.values()
+        if (
+            self._matching == "auto"
+            and "NA" in spellings
+            and codes
+            and all(re.fullmatch("[A-Z]{2,5}", name) for name in codes)
+        ):
+            raise InputError(
+                f"Among the codes in column {column!r}, 'NA' could be a class or a missing label. "
+                "Pass --labels exact for a class, or --labels loose for no label."
+            )
+
+    def _note_once(self, message: str) -> None:
+        if message not in self._notes and len(self._notes) < _NOTES:
+            self._notes.add(message)
+            self._note(f"{message} (--labels exact keeps every spelling as a class.)")

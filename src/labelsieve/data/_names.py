@@ -1,0 +1,41 @@
+"""Column names: matching what the user typed against what the table has."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from labelsieve.errors import InputError
+
+_SHOWN = 12
+
+
+def loose_name(name: str) -> str:
+    """The name without its letter case, spaces, hyphens and underscores."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def find_column(name: str, columns: Sequence[str]) -> str | None:
+    if name in columns:
+        return name
+    matches = [column for column in columns if loose_name(column) == loose_name(name)]
+    if len(matches) > 1:
+        raise InputError(f"{name!r} could be {_listed(matches)}. Type the name exactly.")
+    return matches[0] if matches else None
+
+
+def near_matches(name: str, columns: Sequence[str], cutoff: float = 0.6) -> list[str]:
+    spelt = {loose_name(column): column for column in columns}
+    return [spelt[key] for key in difflib.get_close_matches(loose_name(name), spelt, cutoff=cutoff)]
+
+
+def no_such_column(name: str, columns: Sequence[str]) -> InputError:
+    near = near_matches(name, columns)
+    hint = f" Did you mean {_listed(near)}?" if near else ""
+    shown = ", ".join(repr(column[:40]) for column in columns[:_SHOWN])
+    more = f", ... {columns[-1]!r}" if len(columns) > _SHOWN else ""
+    return InputError(f"There is no column {name!r}.{hint} The columns are {shown}{more}.")
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " or ".join(map(repr, names))

@@ -1,0 +1,155 @@
+"""Any table, as blocks of typed features and the columns that have a role."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import polars as pl
+
+from labelsieve.data._arff import read_arff
+from labelsieve.data._cells import CellReader
+from labelsieve.data._columns import SPARSE
+from labelsieve.data._delimited import read_delimited
+from labelsieve.data._excel import read_excel
+from labelsieve.data._json import read_json_array, read_json_lines
+from labelsieve.data._names import find_column, near_matches, no_such_column
+from labelsieve.data._parquet import read_parquet
+from labelsieve.data._request import LINE, ReadOptions, Request
+from labelsieve.data._svmlight import read_svmlight
+from labelsieve.data._text import text_pieces
+from labelsieve.errors import InputError
+
+_BY_SUFFIX = {
+    **dict.fromkeys((".parquet", ".pq"), read_parquet),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_excel),
+}
+# Text formats are told by their first line, comments aside, so they need no file name.
+_BY_OPENING = {
+    r"\{": read_json_lines,
+    r"\[\s*(\{|\]|$)": read_json_array,
+    r"(?i)@(relation|attribute)\s": read_arff,
+    r"[-+.,\deE]+(\s+(qid|\d+):|\s*(#|$))": read_svmlight,
+}
+
+
+@dataclass(frozen=True)
+class Block:
+    features: pl.DataFrame
+    roles: dict[str, pl.Series]  # as the file has them, under the names that the caller gave
+    share_read: float | None  # None where the length is unknown
+
+
+def read_blocks(
+    source: str | Path,
+    roles: Sequence[str],
+    ignore: Sequence[str] = (),
+    options: ReadOptions = ReadOptions(),  # noqa: B008 - frozen
+    note: Callable[[str], None] = lambda message: None,
+    ignore_if_present: Sequence[str] = (),
+) -> Iterator[Block]:
+    """Read a table in blocks, in flat memory. `-` is standard input.
+
+    Parameters
+    ----------
+    roles
+        Columns that are not features, such as the label. The first marks the header.
+    ignore, ignore_if_present
+        Columns to leave out. A name in `ignore` that the table lacks is an error.
+    note
+        Called with each remark on how the file was understood.
+    """
+    request = Request(roles[0], options, note, plain_numbers=set())
+    cells, rows = CellReader(request), 0
+    columns: dict[str, None] = {}
+    unseen, ignore = dict.fromkeys([*roles, *ignore]), [*ignore, *ignore_if_present]
+    for frame in _frames(source, request):
+        frame, lines = _unnested(frame.drop(LINE)), frame[LINE]
+        columns.update(dict.fromkeys(frame.columns))
+        found = {name: find_column(name, frame.columns) for name in [*roles, *ignore]}
+        inside = [c for name in ignore for c in frame.columns if c.startswith(f"{name}.")]
+        for name in list(unseen):
+            if found[name] or any(column.startswith(f"{name}.") for column in inside):
+                del unseen[name]
+            elif _will_not_come(name, frame, found, request):
+                raise no_such_column(name, list(columns))
+        if lines.is_empty():
+            continue
+        features = frame.drop({*filter(None, found.values()), *inside})
+        if not features.width and not rows and request.share_read is not None:
+            raise InputError("No column is left to learn from. The table needs features.")
+        absent = pl.Series([None] * len(lines), dtype=pl.String)
+        yield Block(
+            cells.typed(_expanded(features), lines),
+            {name: frame[column] if (column := found[name]) else absent for name in roles},
+            request.share_read,
+        )
+        rows += len(lines)
+    if not rows:
+        raise InputError("The table has no rows. It needs at least one below its header.")
+    for name in unseen:
+        raise no_such_column(name, list(columns))
+
+
+def _will_not_come(
+    name: str, frame: pl.DataFrame, found: dict[str, str | None], request: Request
+) -> bool:
+    """Whether to give up on a missing column. Later records of JSON Lines may bring new ones."""
+    if not request.columns_may_appear or request.share_read == 1:
+        return bool(frame.width)
+    others = [column for column in frame.columns if column not in found.values()]
+    return bool(near_matches(name, others, cutoff=0.8))
+
+
+def _frames(source: str | Path, request: Request) -> Iterator[pl.DataFrame]:
+    path = None if source == "-" else Path(source)
+    if path is not None:
+        if not path.exists():
+            raise InputError(f"There is no file {str(path)!r}.")
+        if path.is_dir():
+            raise InputError(f"{str(path)!r} is a folder. Name a file in it.")
+        if read := _BY_SUFFIX.get(path.suffix.lower()):
+            return read(path, request)
+    pieces, head = text_pieces(path, request), []
+    for piece in pieces:
+        head.append(piece)
+        if opening := re.search(r"^[ \t]*(?!//)([^\s#%].*)", piece, re.MULTILINE):
+            for pattern, read_text in _BY_OPENING.items():
+                if re.match(pattern, opening[1]) and not _is_named_delimited(path, read_text):
+                    return read_text(chain(head, pieces), request)
+            break
+    return read_delimited(chain(head, pieces), request)
+
+
+def _is_named_delimited(path: Path | None, guess: object) -> bool:
+    """A CSV file's title may be a bare number, which would pass for an svmlight row."""
+    return guess is read_svmlight and bool(path and re.search(r"(?i)\.[ct]sv\b", path.name))
+
+
+def _unnested(frame: pl.DataFrame) -> pl.DataFrame:
+    """Each field of a nested object as a column, named `outer.inner`."""
+    while nested := [name for name, dtype in frame.schema.items() if dtype == pl.Struct]:
+        fields = [
+            field.alias(f"{name}.{field.name}")
+            for name in nested
+            for field in frame[name].struct.unnest()
+        ]
+        frame = frame.drop(nested).with_columns(fields)
+    return frame
+
+
+def _expanded(frame: pl.DataFrame) -> pl.DataFrame:
+    """A list of numbers as a column for each place, and a list of words as text."""
+    for name, dtype in frame.schema.items():
+        if isinstance(dtype, pl.List | pl.Array) and dtype != SPARSE:
+            lists = frame[name].cast(pl.List(dtype.inner))
+            if dtype.inner.is_numeric():
+                places = range(lists.list.len().fill_null(0).to_numpy().max())
+                parts = [lists.list.get(i, null_on_oob=True).alias(f"{name}.{i}") for i in places]
+            elif dtype.inner.is_nested():
+                raise InputError(f"Column {name!r} holds lists of lists or objects. Pass --ignore.")
+            else:
+                parts = [lists.cast(pl.List(pl.String)).list.join(" ")]
+            frame = frame.drop(name).with_columns(parts)
+    return frame

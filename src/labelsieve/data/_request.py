@@ -1,0 +1,33 @@
+"""What every format's reader is asked for, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+# The column in which a reader says where each row stands in its file, counting from 1.
+LINE = "\0line"
+
+MAX_COLUMNS = 100_000
+MAX_ROW_CHARACTERS = 2**24
+BLOCK_CELLS = 2**19
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Answers for files that cannot speak for themselves."""
+
+    encoding: str = "utf-8"
+    decimal: Literal["point", "comma"] | None = None
+    dates: Literal["day-first", "month-first"] | None = None
+    sheet: str | None = None
+
+
+@dataclass
+class Request:
+    anchor: str  # a column that the table has: it tells the header from a title above it
+    options: ReadOptions
+    note: Callable[[str], None]
+    # Columns that so far held plain numbers only. A reader may parse these itself, which is faster.
+    plain_numbers: set[str]
+    columns_may_appear: bool = False
+    share_read: float | None = None
