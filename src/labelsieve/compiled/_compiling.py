@@ -1,0 +1,79 @@
+"""How kernels are compiled and cached."""
+
+import logging
+import zlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels never allocate, so they can do without reference counts, which cost more than their sums.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """A compiled function that other kernels call."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A kernel too small to be worth a call."""
+    return cast(
+        Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    )
+
+
+class Entry:
+    """A kernel that Python calls, always with the same types. It is cached on disk."""
+
+    def __init__(self, function: Callable[..., None]) -> None:
+        self._function = function
+        self._compiled: Callable[..., None] | None = None
+
+    def compiled_for(self, *args: Any) -> Callable[..., None]:
+        """The machine code itself: Numba's check of each call's types takes longer than a row."""
+        if self._compiled is None:
+            with event.install_listener("numba:compile", _Announcer()):
+                self._compiled = self._dispatcher().compile(tuple(map(numba.typeof, args)))
+        return self._compiled
+
+    def _dispatcher(self) -> Any:
+        # Numba's cache notices edits to the entry's own file only, so the rest go into its name.
+        self._function.__qualname__ = f"{self._function.__name__}_{_fingerprint():08x}"
+        self._kept = numba.njit(nogil=True, **_OPTIONS)(self._function)
+        try:
+            self._kept.enable_caching()
+        except RuntimeError:
+            logging.getLogger("labelsieve").warning(
+                "No folder can keep the compiled code. Set NUMBA_CACHE_DIR to one that is writable."
+            )
+        return self._kept
+
+
+@cache
+def _fingerprint() -> int:
+    package = Path(__file__).parent.parent
+    sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
+    kernels = b"".join(
+        text for text in sources if b"labelsieve.compiled" in text or b"llvm" in text
+    )
+    return zlib.crc32(kernels, bool(numba.config.BOUNDSCHECK))
+
+
+class _Announcer(event.Listener):
+    announced = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.announced:
+            self.announced = True
+            logging.getLogger("labelsieve").warning(
+                "Compiling the learner for this machine. This happens once, in about half a minute."
+            )
+
+    def on_end(self, event: Any) -> None:
+        pass

@@ -1,0 +1,108 @@
+"""The noise matrix of a stream, and the posterior that it gives each row.
+
+A row with class probabilities p and label j has the posterior q(k) ∝ p(k) T[k, j]. T is fitted by
+online expectation-maximisation: it is the fading share of posteriors that went with each label.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelsieve.compiled import Counters, Floats, counters, kernel, zeros
+from labelsieve.compiled.lanes import WIDTH, load, store
+from labelsieve.compiled.maths import dot, is_due, one_hot, scale
+
+_FORGETTING = 0.001  # a row
+_FIRST_GUESS, _FIRST_GUESS_ROWS = 0.25, 8.0
+_POOLING_ROWS = 20.0  # pulls each class's rate toward the rate of all classes
+_CELL_ROWS = 0.1  # keeps a mistake that has not been seen yet possible
+_LEAST_CHANCE = 1e-5
+
+
+class Noise(NamedTuple):
+    """Matrices are indexed [label, true class]."""
+
+    likelihood: Floats  # T, transposed
+    evidence: Floats  # fading sums of posteriors
+    totals: NDArray[np.float64]  # sums of all posteriors
+    of_label: Floats  # the likelihood of the current row's label
+    posterior: Floats
+    rate: Floats  # the fading mean of p_wrong, and the rows behind it
+    classes: Counters  # how many `likelihood` was fitted for
+    next_fit: Counters
+
+
+def new_noise(classes: int) -> Noise:
+    square = (classes, classes)
+    return Noise(
+        zeros(*square),
+        zeros(*square),
+        np.zeros(square),
+        zeros(classes),
+        zeros(classes),
+        zeros(2),
+        counters(),
+        counters(),
+    )
+
+
+@kernel
+def judge(noise: Noise, proba: Floats, label: int, trusted: bool) -> None:
+    """Fill in the posterior. With no label (-1), it is `proba`."""
+    if label < 0:
+        scale(proba, np.float32(1), noise.posterior)
+        return
+    for i in range(0, len(proba), WIDTH):
+        likelihood = one_hot(label, i) if trusted else load(noise.likelihood, (label, i))
+        store(noise.of_label, i, likelihood)
+        store(noise.posterior, i, likelihood * load(proba, i))
+    scale(noise.posterior, np.float32(1) / dot(proba, noise.of_label), noise.posterior)
+
+
+@kernel
+def learn_noise(noise: Noise, proba: Floats, label: int, trusted: bool, classes: int) -> None:
+    """Count the row that `judge` has just seen."""
+    for k in range(classes):
+        noise.totals[label, k] += noise.posterior[k]
+    if trusted:  # checked rows say nothing about how often the others are wrong
+        return
+    # Where the model is unsure the posterior only echoes T, so such rows count for less.
+    sureness = dot(proba, proba)
+    for i in range(0, classes, WIDTH):
+        added = load(noise.posterior, i) * (sureness * sureness)
+        store(noise.evidence, (label, i), load(noise.evidence, (label, i)) + added)
+    noise.rate[1] = min(noise.rate[1] + 1, 1 / _FORGETTING)
+    noise.rate[0] += (max(0, 1 - noise.posterior[label]) - noise.rate[0]) / noise.rate[1]
+
+
+@kernel
+def refit_noise(noise: Noise, classes: int, rows: int) -> bool:
+    """Fit the matrix again if that is due or a class is new, and say whether it was."""
+    pause = min(rows // 8, max(32, 2 * classes))
+    keep = np.float32(1)
+    if is_due(noise.next_fit, rows, pause):
+        keep = np.float32((1 - _FORGETTING) ** (pause + 1.0))
+    elif noise.classes[0] == classes:
+        return False
+    noise.classes[0] = classes
+    evidence = noise.evidence
+    seen, wrong = _FIRST_GUESS_ROWS, _FIRST_GUESS_ROWS * _FIRST_GUESS
+    for j in range(classes):
+        for k in range(classes):
+            evidence[j, k] = evidence[j, k] * keep + np.float32(1e-12)  # never subnormal
+            seen += evidence[j, k]
+            wrong += evidence[j, k] * (j != k)
+    pooled = min(wrong / seen, 0.9 * (classes - 1) / classes)
+    for k in range(classes):
+        mislabelled = 0.0
+        for j in range(classes):
+            mislabelled += evidence[j, k] * (j != k)
+        rate = (mislabelled + _POOLING_ROWS * pooled) / (
+            mislabelled + evidence[k, k] + _POOLING_ROWS
+        )
+        per_row = rate / (mislabelled + _CELL_ROWS * max(1, classes - 1))
+        for j in range(classes):
+            noise.likelihood[j, k] = (evidence[j, k] + _CELL_ROWS) * per_row + _LEAST_CHANCE
+        noise.likelihood[k, k] = 1 - rate - _LEAST_CHANCE * (classes - 1)
+    return True

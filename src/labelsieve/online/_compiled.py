@@ -1,0 +1,226 @@
+"""A learner whose model is a compiled kernel over plain arrays."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Hashable, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelsieve.compiled import Entry, arrays_of, carried_over, padded
+from labelsieve.data import Encoder, Rows, Table, is_missing
+from labelsieve.online._kernels.calls import LEARN, PREDICT, Answers, Lessons
+from labelsieve.online._labels import Labels, several_labels
+from labelsieve.online._learner import Learner, Row
+from labelsieve.online._result import NO_CLASS, RunResult
+
+_NO_WORDS = (np.zeros(2, np.int64), np.empty(0, np.uint32), np.empty(0, np.float32))
+
+
+class CompiledLearner(Learner):
+    """Does the chores around a kernel: encoding rows, and growing the arrays.
+
+    The kernel sees a fixed number of features and classes in each call. A block is cut at every
+    row that brings a new one, which is why blocks and single rows give the same answers.
+    """
+
+    _entry: ClassVar[Entry]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._encoder = Encoder()
+        self._state: Any = None
+
+    @abstractmethod
+    def _new_state(self, features: int, classes: int) -> Any:
+        """Arrays for a model that has learned nothing. Both sizes are whole `Lanes`."""
+
+    def predict_proba_one(self, x: Row) -> dict[Hashable, float]:
+        values, words, _ = self._encoder.row(x)
+        if self._state is None:
+            return {}
+        self._call_one(values, words, NO_CLASS, 0)
+        proba = self._one_proba.tolist()
+        mass = sum(proba)
+        return {label: p / mass for label, p in zip(self._classes.names, proba)}  # noqa: B905
+
+    def predict_one(self, x: Row) -> Hashable:
+        values, words, _ = self._encoder.row(x)
+        if self._state is None:
+            return None
+        self._call_one(values, words, NO_CLASS, 0)
+        return self._classes.names[self._one_answer.predicted[0]]
+
+    def p_wrong_one(self, x: Row, y: Hashable) -> float:
+        if is_missing(y):
+            return math.nan
+        if self._code_of(y) is None:
+            return self.noise_rate_
+        self._posterior_one(x, y, trusted=False)
+        return float(self._one_answer.p_wrong[0])
+
+    def learn_one(self, x: Row, y: Hashable, *, trusted: bool = False) -> None:
+        self._learn_one(x, y, trusted, 1.0)
+
+    @property
+    def noise_rate_(self) -> float:
+        return 0.0 if self._state is None else float(self._state.noise.rate[0])
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the model's arrays."""
+        return sum(array.nbytes for array in arrays_of(self._state or ()))
+
+    def noise_counts(self) -> NDArray[np.float64]:
+        return self._per_class("totals")
+
+    def _noise_matrix(self) -> NDArray[np.float64]:
+        return self._per_class("likelihood")
+
+    def _per_class(self, name: str) -> NDArray[np.float64]:
+        if self._state is None:
+            return np.zeros((0, 0))
+        size = len(self._classes.names)
+        return np.array(getattr(self._state.noise, name)[:size, :size].T, np.float64)
+
+    def _code_of(self, y: Hashable) -> int | None:
+        try:
+            return self._classes.codes.get(y)
+        except TypeError as error:
+            raise several_labels() from error
+
+    def _posterior_one(self, x: Row, y: Hashable, trusted: bool) -> NDArray[np.float32]:
+        """Each class's probability once the label is known, in a buffer that is used again."""
+        values, words, _ = self._encoder.row(x)
+        self._one_trusted[0] = trusted
+        self._call_one(values, words, self._classes.codes.get(y, NO_CLASS), 0)
+        return self._one_proba
+
+    def _learn_one(self, x: Row, y: Hashable, trusted: bool, weight: float) -> None:
+        values, words, features = self._encoder.row(x)
+        code = self._code_of(y)
+        if code is None or features:
+            if is_missing(y):
+                return
+            code = self._admit(features, y)
+            values, words, _ = self._encoder.row(x)
+        self._one_trusted[0], self._one_weight[0] = bool(trusted), weight
+        self._call_one(values, words, code, LEARN)
+        self._scored = None
+
+    def _call_one(self, values: bytes, words: Sequence[Any], code: int, steps: int) -> None:
+        # A row is nearly always learned right after it is predicted, and is not scored twice.
+        if self._scored != (values, words):
+            self._one_values[:], self._scored = values, (values, words)
+            steps |= PREDICT
+        row = self._one_row
+        if words:
+            hashes, sizes = zip(*words, strict=True)
+            starts = np.array([0, len(words)], np.int64)
+            row = Rows(row.values, starts, np.array(hashes, np.uint32), np.array(sizes, np.float32))
+        self._one_label[0] = code
+        self._kernel(self._state, row, self._one_lesson, self._one_answer, self._class_count, steps)
+
+    def _run(
+        self,
+        table: Table,
+        labels: Labels,
+        result: RunResult,
+        weights: NDArray[np.float32] | None = None,
+        posterior: NDArray[np.float32] | None = None,
+    ) -> None:
+        columns = table.columns()
+        classes = labels.newcomers(self._classes)
+        features = self._encoder.newcomers(columns, labels.present())
+        weights = np.ones(table.height, np.float32) if weights is None else weights
+        posterior = np.empty((table.height, 0), np.float32) if posterior is None else posterior
+        answers = Answers(
+            result.predicted_codes, result.confidence, result.p_wrong, result.p_right, posterior
+        )
+
+        def advance(start: int, stop: int, steps: int, out: Answers | None = None) -> None:
+            if start < stop and self._state is not None:
+                rows = slice(start, stop)
+                result.given_codes[rows] = labels[rows].codes(self._classes)
+                self._call(
+                    self._encoder.rows(columns, start, stop),
+                    Lessons(result.given_codes[rows], weights[rows], labels.trusted[rows].copy()),
+                    out or Answers._make(array[rows] for array in answers),
+                    steps,
+                )
+
+        done = 0
+        for row in sorted(classes.keys() | features.keys()):
+            advance(done, row, PREDICT | LEARN)
+            # The answers come from the model as it was; only then does it grow and learn the row.
+            advance(row, row + 1, PREDICT)
+            if row in classes:
+                result.p_wrong[row] = 0 if labels.trusted[row] else self.noise_rate_
+            self._admit(features.get(row, []), labels.distinct[labels.which[row]])
+            advance(row, row + 1, PREDICT | LEARN, out=_blank_answers(1, 0))
+            done = row + 1
+        advance(done, table.height, PREDICT | LEARN)
+
+    def _probabilities(self, table: Table) -> NDArray[np.float32]:
+        answers = _blank_answers(table.height, len(self._classes.names))
+        if self._state is not None:
+            rows = self._encoder.rows(table.columns(), 0, table.height)
+            self._call(rows, _blank_lessons(table.height), answers, PREDICT)
+        return answers.proba
+
+    def _call(self, rows: Rows, lessons: Lessons, answers: Answers, steps: int) -> None:
+        self._scored = None
+        self._kernel(self._state, rows, lessons, answers, self._class_count, steps)
+
+    def _admit(self, features: Sequence[Any], label: Hashable) -> int:
+        """Make room for what a row brings, and return its label's code."""
+        code = self._classes.add(label)
+        self._encoder.add(features)
+        self._prepare(force=False)
+        return code
+
+    def _prepare(self, force: bool) -> None:
+        width, self._class_count = len(self._encoder.slots), len(self._classes.names)
+        sizes = padded(width), padded(self._class_count)
+        if self._state is None:
+            self._state = self._new_state(*sizes)
+        elif force or sizes != self._sizes:
+            self._state = carried_over(self._state, self._new_state(*sizes))
+        self._sizes: tuple[int, int] = sizes
+        self._state.inputs.is_category[self._encoder.categories] = 1
+
+        # Buffers for single rows. A memoryview is written several times faster than an array.
+        values = bytearray(4 * width)
+        self._one_values = memoryview(values)
+        self._one_row = Rows(np.frombuffer(values, np.float32).reshape(1, width), *_NO_WORDS)
+        self._one_lesson, self._one_answer = _blank_lessons(1), _blank_answers(1, self._class_count)
+        self._one_label, self._one_weight, self._one_trusted = (a.data for a in self._one_lesson)
+        self._one_proba = self._one_answer.proba[0]
+        self._scored: tuple[bytes, Sequence[Any]] | None = None
+        self._kernel = self._entry.compiled_for(
+            self._state, self._one_row, self._one_lesson, self._one_answer, 0, 0
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        passing = ("_one_", "_kernel", "_scored")
+        return {name: value for name, value in vars(self).items() if not name.startswith(passing)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self._state is not None:
+            self._prepare(
+                force=True
+            )  # copied arrays have lost their alignment, and may be read-only
+
+
+def _blank_lessons(rows: int) -> Lessons:
+    return Lessons(
+        np.full(rows, NO_CLASS, np.int32), np.ones(rows, np.float32), np.zeros(rows, bool)
+    )
+
+
+def _blank_answers(rows: int, classes: int) -> Answers:
+    confidence, p_wrong, p_right = np.empty((3, rows), np.float32)
+    proba = np.empty((rows, classes), np.float32)
+    return Answers(np.empty(rows, np.int32), confidence, p_wrong, p_right, proba)

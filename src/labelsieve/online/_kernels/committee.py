@@ -1,0 +1,131 @@
+"""`RADVoting`'s model: sixteen members, the vote, and the noise matrix."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from labelsieve.compiled import Entry, Floats, zeros
+from labelsieve.compiled.maths import scale
+from labelsieve.data import Rows
+from labelsieve.noise.tracking import Noise, judge, learn_noise, new_noise, refit_noise
+from labelsieve.online._kernels import discriminant, forest, neighbours, networks, recent, stacker
+from labelsieve.online._kernels.calls import LEARN, PREDICT, Answers, Lessons, answer
+from labelsieve.online._kernels.inputs import Inputs, learn_scale, new_inputs, read_row, row_tokens
+from labelsieve.online._kernels.memory import Memory, new_memory, read_current, remember
+from labelsieve.online._kernels.trends import Trends, learn_trends, new_trends, read_trends
+
+# Each member's relative weight at the start, and whether it counts given labels.
+_MEMBERS = {
+    "recent forest": (1.1, True),
+    "long forest": (0.5, True),
+    "cleaned forest": (1.2, False),
+    "near labels": (1.4, True),
+    "wider labels": (1.5, True),
+    "fresh labels": (0.6, True),
+    "near posteriors": (0.8, False),
+    "fresh posteriors": (1.1, False),
+    "slow discriminant": (2.7, False),
+    "quick discriminant": (3.5, False),
+    "linear": (1.3, False),
+    "network": (0.7, False),
+    "table": (0.9, False),
+    "quick shares": (1.3, False),
+    "slow shares": (0.4, False),
+    "succession": (0.9, False),
+}
+_NEIGHBOURS, _DISCRIMINANTS, _NETWORKS, _SHARES, _SUCCESSION = (
+    list(_MEMBERS).index(first)
+    for first in ("near labels", "slow discriminant", "linear", "quick shares", "succession")
+)
+
+
+class Committee(NamedTuple):
+    inputs: Inputs
+    trends: Trends
+    memory: Memory
+    forest: forest.Forest
+    neighbours: neighbours.Neighbours
+    discriminant: discriminant.Discriminant
+    networks: networks.Networks
+    shares: Floats
+    succession: recent.Succession
+    votes: Floats  # [member, class]
+    stacker: stacker.Stacker
+    proba: Floats
+    noise: Noise
+
+
+def new_committee(features: int, classes: int, seed: int) -> Committee:
+    random = np.random.default_rng(seed)
+    return Committee(
+        new_inputs(features),
+        new_trends(features),
+        new_memory(features),
+        forest.new_forest(features, classes, random),
+        neighbours.new_neighbours(features, classes),
+        discriminant.new_discriminant(features, classes),
+        networks.new_networks(features, classes, random),
+        recent.new_shares(classes),
+        recent.new_succession(classes),
+        zeros(stacker.MEMBERS, classes),
+        stacker.new_stacker(classes, *zip(*_MEMBERS.values(), strict=True)),
+        zeros(classes),
+        new_noise(classes),
+    )
+
+
+@Entry
+def advance(
+    model: Committee, rows: Rows, lessons: Lessons, out: Answers, classes: int, steps: int
+) -> None:
+    # One flat function: each further level of calls would add seconds of compiling.
+    inputs, trends, memory, noise = model.inputs, model.trends, model.memory, model.noise
+    trees, near, nets, votes = model.forest, model.neighbours, model.networks, model.votes
+    z, posterior, width = inputs.z, noise.posterior, rows.values.shape[1]
+    network_votes = votes[_NETWORKS:_SHARES]
+    for i in range(len(rows.values)):
+        row, label, trusted = inputs.rows[0], np.int64(lessons.labels[i]), lessons.trusted[i]
+        if steps & PREDICT:
+            read_row(inputs, rows.values[i])
+        tokens = row_tokens(inputs, rows, i)
+
+        if steps & PREDICT:
+            if refit_noise(noise, classes, row):
+                stacker.refit_unmixing(model.stacker, noise.likelihood, classes)
+            read_trends(trends, z)
+            read_current(memory, inputs, trends)
+            forest.vote_forests(trees.nodes, trees.leaves, memory.current, votes[:_NEIGHBOURS])
+            neighbours.vote_neighbours(near, memory, inputs, votes[_NEIGHBOURS:_DISCRIMINANTS])
+            discriminant.vote_discriminant(
+                model.discriminant, z, width, classes, votes[_DISCRIMINANTS:_NETWORKS]
+            )
+            networks.vote_networks(
+                nets, inputs, trends.extended, width, tokens, classes, network_votes
+            )
+            for speed in range(len(model.shares)):
+                scale(model.shares[speed], np.float32(1), votes[_SHARES + speed])
+            recent.vote_succession(model.succession, classes, votes[_SUCCESSION])
+            stacker.combine(model.stacker, votes, classes, model.proba)
+
+        judge(noise, model.proba, label, trusted)
+        answer(out, i, model.proba, posterior, label, classes)
+
+        if steps & LEARN and label >= 0:
+            trust = posterior[label]
+            learn_noise(noise, model.proba, label, trusted, classes)
+            stacker.learn_weights(model.stacker, model.proba, posterior, classes, row)
+            networks.learn_networks(
+                nets, inputs, trends.extended, width, tokens, noise, network_votes
+            )
+            recent.learn_shares(model.shares, label, posterior)
+            recent.learn_succession(model.succession, classes, row, posterior)
+            remember(memory, row, label, trust)
+            forest.learn_forests(trees, memory, trends.gate, row, label, posterior)
+            neighbours.learn_neighbours(near, row, posterior)
+            discriminant.learn_discriminant(
+                model.discriminant, z, width, classes, row, label, trust
+            )
+            learn_trends(trends, z, row)
+            if learn_scale(inputs):
+                importance = trees.nursery.importance
+                neighbours.refit_metric(near, memory, inputs, importance, trends.gate, width)

@@ -1,0 +1,122 @@
+"""The members trained by gradient: a quick linear model, a small network and a table of values.
+
+Each explains the label through the noise matrix, so it estimates the true class, and leans a
+little toward the committee's posterior.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelsieve.compiled import Floats, inlined, kernel, zeros
+from labelsieve.compiled.lanes import WIDTH, floor, load, store, where
+from labelsieve.compiled.maths import dot, softmax
+from labelsieve.noise.tracking import Noise
+from labelsieve.online._kernels.inputs import Inputs, Tokens, token_hash
+from labelsieve.online._kernels.layer import Layer, Pace, new_layer, score, step
+
+_HIDDEN = 32
+_BINS_PER_DEVIATION = 7
+_LINEAR_PACE = Pace(rate=0.47, keep=0.945, floor=1.5, gain=1.0)
+_HIDDEN_PACE = Pace(rate=0.6, keep=0.99925, floor=0.1, gain=1.0)
+_OUTPUT_PACE = Pace(rate=0.3, keep=0.99925, floor=1.5, gain=1.0)
+_TABLE_RATE, _TABLE_KEEP, _TABLE_FLOOR = 3.0, 0.987, 0.15
+_LINEAR_LEAN, _NETWORK_LEAN, _TABLE_LEAN = 0.37, 0.08, 0.47
+
+
+class Networks(NamedTuple):
+    linear: Layer
+    hidden: Layer
+    activations: Floats
+    output: Layer
+    table: Layer  # a row for each value of each feature, or for each bin if values are fractions
+    cells: Floats
+    cell_hashes: NDArray[np.uint32]
+
+
+def new_networks(features: int, classes: int, random: np.random.Generator) -> Networks:
+    hidden = new_layer(3 * features, 2**13, _HIDDEN)
+    hidden.token_weights[0] = random.normal(scale=0.3, size=_HIDDEN)
+    hidden.weights[:] = random.normal(scale=0.7 / np.sqrt(features), size=hidden.weights.shape)
+    return Networks(
+        new_layer(features, 2**13, classes),
+        hidden,
+        zeros(_HIDDEN),
+        new_layer(_HIDDEN, 1, classes),
+        new_layer(0, 2**16, classes),
+        zeros(features),
+        np.zeros(features, np.uint32),
+    )
+
+
+@inlined
+def _other_tokens(
+    nets: Networks, inputs: Inputs, width: int, words: Tokens
+) -> tuple[tuple[Tokens, Tokens], tuple[Tokens, Tokens]]:
+    """The output layer's, which is the bias alone, and the table's."""
+    one = np.float32(1)
+    bias = Tokens(inputs.token_hashes[:1], inputs.ones[:1], one)
+    nothing = Tokens(inputs.token_hashes[:0], inputs.ones[:0], one)
+    cells = Tokens(nets.cell_hashes[:width], inputs.ones[:width], one)
+    return (bias, nothing), (cells, words)
+
+
+@kernel
+def vote_networks(
+    nets: Networks,
+    inputs: Inputs,
+    extended: Floats,
+    width: int,
+    tokens: tuple[Tokens, Tokens],
+    classes: int,
+    votes: Floats,
+) -> None:
+    for i in range(0, width, WIDTH):
+        raw = load(inputs.raw, i)
+        binned = floor(load(inputs.z, i) * _BINS_PER_DEVIATION) + 0.5
+        store(nets.cells, i, where(raw == floor(raw), raw, binned))
+    for j in range(width):
+        nets.cell_hashes[j] = token_hash(j, nets.cells[j])
+    bias, cells = _other_tokens(nets, inputs, width, tokens[1])
+    score(nets.linear, inputs.z, width, tokens)
+    score(nets.hidden, extended, len(extended), tokens)
+    score(nets.table, inputs.z, np.int64(0), cells)
+    for i in range(0, _HIDDEN, WIDTH):
+        store(nets.activations, i, max(load(nets.hidden.scores, i), 0))
+    score(nets.output, nets.activations, len(nets.activations), bias)
+    for member, layer in enumerate((nets.linear, nets.output, nets.table)):
+        softmax(layer.scores, classes, np.float32(1), votes[member])
+
+
+@kernel
+def _aim(gradient: Floats, proba: Floats, noise: Noise, lean: float) -> None:
+    own_share = np.float32(1 - lean) / dot(proba, noise.of_label)
+    for i in range(0, len(proba), WIDTH):
+        own = load(proba, i) * load(noise.of_label, i) * own_share
+        store(gradient, i, own + load(noise.posterior, i) * lean - load(proba, i))
+
+
+@kernel
+def learn_networks(
+    nets: Networks,
+    inputs: Inputs,
+    extended: Floats,
+    width: int,
+    tokens: tuple[Tokens, Tokens],
+    noise: Noise,
+    votes: Floats,
+) -> None:
+    bias, cells = _other_tokens(nets, inputs, width, tokens[1])
+    output, hidden = nets.output, nets.hidden
+    _aim(nets.linear.gradient, votes[0], noise, _LINEAR_LEAN)
+    _aim(output.gradient, votes[1], noise, _NETWORK_LEAN)
+    _aim(nets.table.gradient, votes[2], noise, _TABLE_LEAN)
+    for unit in range(_HIDDEN):
+        is_active = nets.activations[unit] > 0
+        hidden.gradient[unit] = dot(output.weights[unit], output.gradient) * is_active
+    step(nets.linear, inputs.z, width, tokens, _LINEAR_PACE)
+    step(output, nets.activations, len(nets.activations), bias, _OUTPUT_PACE)
+    step(hidden, extended, len(extended), tokens, _HIDDEN_PACE)
+    rate = _TABLE_RATE / np.sqrt(max(1, width + min(len(tokens[1].hashes), 64)))
+    step(nets.table, inputs.z, np.int64(0), cells, Pace(rate, _TABLE_KEEP, _TABLE_FLOOR, 1.0))

@@ -1,0 +1,56 @@
+"""What the last labels say by themselves: their fading shares, and which class follows which."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from labelsieve.compiled import Floats, kernel, zeros
+from labelsieve.compiled.lanes import WIDTH, load, spread, store, total
+from labelsieve.compiled.maths import add_outer, fill, first, one_hot, scale, weigh_rows
+
+SHARE_RATES = (0.88, 0.09)
+
+_LABEL_SHARE = 0.12  # the rest is the posterior, which alone would be slow to believe a change
+_SUCCESSION_PRIOR, _SUCCESSION_KEEP, _FADING_PAUSE = 0.27, 0.95, 64
+
+
+class Succession(NamedTuple):
+    counts: Floats  # [class, next class]
+    last: Floats
+
+
+def new_shares(classes: int) -> Floats:
+    return zeros(len(SHARE_RATES), classes)
+
+
+def new_succession(classes: int) -> Succession:
+    return Succession(zeros(classes, classes), zeros(classes))
+
+
+@kernel
+def learn_shares(shares: Floats, label: int, posterior: Floats) -> None:
+    for i in range(0, len(posterior), WIDTH):
+        target = load(posterior, i) * (1 - _LABEL_SHARE) + one_hot(label, i) * _LABEL_SHARE
+        for speed, rate in enumerate(SHARE_RATES):
+            old = load(shares, (speed, i))
+            store(shares, (speed, i), old + (target - old) * rate)
+
+
+@kernel
+def vote_succession(succession: Succession, classes: int, vote: Floats) -> None:
+    fill(vote, _SUCCESSION_PRIOR)
+    weigh_rows(succession.counts, succession.last, classes, vote)
+    mass = spread(0)
+    for i in range(0, classes, WIDTH):
+        store(vote, i, first(classes, i, load(vote, i), 0.0))
+        mass += load(vote, i)
+    scale(vote, np.float32(1) / total(mass), vote)
+
+
+@kernel
+def learn_succession(succession: Succession, classes: int, row: int, posterior: Floats) -> None:
+    add_outer(succession.counts, succession.last, classes, posterior, np.float32(1))
+    scale(posterior, np.float32(1), succession.last)
+    if row % _FADING_PAUSE == 0:
+        for k in range(classes):
+            scale(succession.counts[k], np.float32(_SUCCESSION_KEEP), succession.counts[k])

@@ -1,0 +1,156 @@
+"""Trees in flat arrays, each grown at once from remembered rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from labelsieve.compiled import Floats, Integers, full, integers, kernel, zeros
+from labelsieve.compiled.lanes import WIDTH, load, store
+from labelsieve.compiled.maths import fill, random_below
+from labelsieve.online._kernels.memory import ROWS, Memory
+from labelsieve.online._kernels.splitting import Dice, best_split, new_dice, weight_of
+
+NODES = 1024  # in each tree
+
+_MOST_ROWS, _SAMPLED_SHARE = 4096, 0.93
+_PARENT_ROWS = 0.6  # how far a node's class shares lean on its parent's
+_FEWEST_TO_SPLIT = 5
+_LEAST_GAIN, _GAIN_BY_CHANCE = 0.08, 0.6  # the second is times the node's impurity
+_UNREMARKABLE_GAIN = 1.4  # adds nothing to a column's importance
+
+
+class Nodes(NamedTuple):
+    """A row goes to `left` if its cell is within `low` and `high`, and else to the next node.
+
+    A leaf is its own left child and has no bounds, so all trees can be walked in step.
+    """
+
+    column: Integers
+    low: Floats
+    high: Floats
+    left: Integers
+    shares: Floats  # [node, class]
+    size: Floats
+
+
+class Nursery(NamedTuple):
+    rows: Integers  # the sample, sorted by node and then by label
+    spare: Integers
+    spans: Integers  # each node's first row, end and parent
+    class_starts: Integers
+    importance: Floats  # [column]
+    dice: Dice
+
+
+def new_nodes(trees: int, classes: int) -> Nodes:
+    count = trees * NODES
+    bounds = full(-np.inf, count), full(np.inf, count)
+    left = np.arange(count, dtype=np.int32)
+    return Nodes(integers(count), *bounds, left, zeros(count, classes), zeros(count))
+
+
+def new_nursery(features: int, classes: int, random: np.random.Generator) -> Nursery:
+    return Nursery(
+        integers(ROWS),
+        integers(ROWS),
+        integers(NODES, 3),
+        integers(classes + 1),
+        zeros(2 * features),
+        new_dice(random),
+    )
+
+
+@kernel
+def _sample(nursery: Nursery, memory: Memory, first_row: int, end_row: int) -> int:
+    chance = int(1024 * _SAMPLED_SHARE * min(1.0, _MOST_ROWS / (end_row - first_row)))
+    count, starts = 0, nursery.class_starts
+    for row in range(first_row, end_row):
+        nursery.spare[count] = row & (ROWS - 1)
+        count += (random_below(nursery.dice.state, 1024) < chance) | (row == first_row)
+    for k in range(len(starts)):
+        starts[k] = 0
+    for row in nursery.spare[:count]:
+        starts[memory.labels[row] + 1] += 1
+    for k in range(1, len(starts)):
+        starts[k] += starts[k - 1]
+    for row in nursery.spare[:count]:
+        nursery.rows[starts[memory.labels[row]]] = row
+        starts[memory.labels[row]] += 1
+    return count
+
+
+@kernel
+def _make_leaf(
+    nodes: Nodes, node: int, parent: int, memory: Memory, rows: Integers, least_weight: float
+) -> tuple[float, float]:
+    """Returns the weight of the leaf's rows, and its Gini impurity."""
+    shares, i = nodes.shares[node], 0
+    weight = squares = np.float32(0)
+    fill(shares, 0)
+    while i < len(rows):
+        label, in_class = memory.labels[rows[i]], np.float32(0)
+        while i < len(rows) and memory.labels[np.uint64(rows[np.uint64(i)])] == label:
+            in_class += weight_of(memory, rows[np.uint64(i)], least_weight)
+            i += 1
+        shares[label] = in_class
+        weight, squares = weight + in_class, squares + in_class * in_class
+    lean = np.float32(_PARENT_ROWS if parent != node else 0)
+    for i in range(0, len(shares), WIDTH):
+        store(
+            shares, i, (load(shares, i) + load(nodes.shares, (parent, i)) * lean) / (weight + lean)
+        )
+    nodes.column[node], nodes.left[node], nodes.size[node] = 0, node, weight + lean
+    nodes.low[node], nodes.high[node] = -np.inf, np.inf
+    return weight, np.float32(1) - squares / (weight * weight)
+
+
+@kernel
+def _partition(nodes: Nodes, node: int, memory: Memory, rows: Integers, spare: Integers) -> int:
+    """Put the rows that go left first, keeping their order, and count them."""
+    column, low, high = nodes.column[node], nodes.low[node], nodes.high[node]
+    cells, lane = memory.cells[column // WIDTH], np.uint64(column % WIDTH)
+    left = right = 0
+    for i in range(len(rows)):
+        row = rows[i]
+        cell = cells[np.uint64(row), lane]
+        goes_left = (cell >= low) & (cell <= high)
+        rows[np.uint64(left)] = spare[np.uint64(right)] = row  # no branch: it would be mispredicted
+        left, right = left + goes_left, right + 1 - goes_left
+    for i in range(right):
+        rows[np.uint64(left + i)] = spare[i]
+    return left
+
+
+@kernel
+def grow(
+    nodes: Nodes,
+    tree: int,
+    nursery: Nursery,
+    memory: Memory,
+    first_row: int,
+    end_row: int,
+    least_weight: float,
+    use_trends: bool,
+) -> None:
+    """Replace a tree. A row weighs from `least_weight` to 1, by how far its label was trusted."""
+    spans, root, sampled = nursery.spans, tree * NODES, _sample(nursery, memory, first_row, end_row)
+    spans[0, 0], spans[0, 1], spans[0, 2] = 0, sampled, root
+    done, used = 0, 1
+    while done < used:
+        start, stop, parent = spans[done, 0], spans[done, 1], np.int64(spans[done, 2])
+        node, rows = root + done, nursery.rows[start:stop]
+        done += 1
+        weight, impurity = _make_leaf(nodes, node, parent, memory, rows, least_weight)
+        if used + 2 > NODES or len(rows) < _FEWEST_TO_SPLIT or weight * impurity < 0.8:
+            continue
+        gain, column, cut, stride = best_split(memory, rows, least_weight, use_trends, nursery.dice)
+        if gain < _LEAST_GAIN + _GAIN_BY_CHANCE * impurity:
+            continue
+        nursery.importance[column] += max(0, gain - _UNREMARKABLE_GAIN) * stride / sampled
+        nodes.column[node], nodes.left[node], nodes.high[node] = column, root + used, cut
+        if memory.is_category[column]:
+            nodes.low[node] = cut
+        middle = start + _partition(nodes, node, memory, rows, nursery.spare)
+        spans[used, 0], spans[used, 1], spans[used, 2] = start, middle, node
+        spans[used + 1, 0], spans[used + 1, 1], spans[used + 1, 2] = middle, stop, node
+        used += 2

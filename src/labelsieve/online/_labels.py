@@ -1,0 +1,90 @@
+"""A block's labels, checked, and the classes that a learner has met."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelsieve.data import factorized, is_missing
+from labelsieve.errors import InputError
+from labelsieve.online._result import NO_CLASS
+
+MAX_CLASSES = 1000
+
+
+class Classes:
+    """Numbers classes in order of appearance."""
+
+    def __init__(self) -> None:
+        self.names: list[Hashable] = []
+        self.codes: dict[Hashable, int] = {}
+
+    def add(self, label: Hashable) -> int:
+        if label not in self.codes:
+            self.check_room([label])
+            self.codes[label] = len(self.names)
+            self.names.append(label)
+        return self.codes[label]
+
+    def check_room(self, labels: Iterable[Hashable]) -> None:
+        if len(self.codes.keys() | set(labels) - {None}) > MAX_CLASSES:
+            raise InputError(
+                f"The labels have more than {MAX_CLASSES:,} different values, which is the limit. "
+                "If they are measurements or ids, choose another column, or group them into classes."
+            )
+
+
+@dataclass(frozen=True)
+class Labels:
+    distinct: list[Hashable]  # None stands for no label
+    which: NDArray[np.int32]  # each row's place in `distinct`
+    trusted: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, y: Any, rows: int, trusted: Any = False) -> "Labels":
+        if len(getattr(y, "shape", ())) > 1:
+            if y.shape[1] != 1:
+                raise several_labels()
+            y = np.asarray(y)[:, 0]
+        if isinstance(y, str) or not isinstance(y, Iterable):
+            raise InputError(f"y is a {type(y).__name__}. Pass one label for each row of X.")
+        try:
+            which, distinct = factorized(np.asarray(y) if _is_plain_pandas(y) else y)
+        except TypeError as error:
+            raise several_labels() from error
+        if len(which) != rows or np.shape(trusted) not in ((), (rows,)):
+            sizes = f"X has {rows:,} rows and y has {len(which):,}"
+            raise InputError(f"{sizes}. They, and `trusted` if it is a mask, must be equally long.")
+        distinct = [None if is_missing(label) else label for label in distinct]
+        return cls(distinct, which, np.broadcast_to(np.asarray(trusted, bool), rows))
+
+    def __getitem__(self, rows: slice) -> "Labels":
+        return Labels(self.distinct, self.which[rows], self.trusted[rows])
+
+    def present(self) -> NDArray[np.bool_]:
+        return np.array([label is not None for label in self.distinct])[self.which]
+
+    def codes(self, classes: Classes) -> NDArray[np.int32]:
+        known = [classes.codes.get(label, NO_CLASS) for label in self.distinct]
+        return np.array(known, np.int32)[self.which]
+
+    def newcomers(self, classes: Classes) -> dict[int, Hashable]:
+        """The rows that bring a new class, in order."""
+        new = np.array(
+            [label is not None and label not in classes.codes for label in self.distinct]
+        )
+        if not new.any():
+            return {}
+        rows = np.flatnonzero(new[self.which])
+        firsts = np.sort(rows[np.unique(self.which[rows], return_index=True)[1]])
+        return {row: self.distinct[self.which[row]] for row in firsts.tolist()}
+
+
+def several_labels() -> InputError:
+    return InputError("There are several labels a row. Pass one: a number or a text.")
+
+
+def _is_plain_pandas(y: Any) -> bool:
+    return hasattr(y, "iloc") and isinstance(y.dtype, np.dtype) and y.dtype.kind in "biuf"

@@ -1,0 +1,161 @@
+"""What every stream learner offers."""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelsieve.data import Table
+from labelsieve.online._labels import Classes, Labels
+from labelsieve.online._result import RunResult, label_array
+
+if TYPE_CHECKING:
+    from labelsieve.online._river import RiverClassifier
+
+Row = Mapping[Any, Any]
+
+
+class Learner(ABC):
+    """A classifier that learns row by row, from labels that may be wrong.
+
+    Rows give the same answers one by one as in blocks of any size. Predicting changes nothing,
+    and neither does a row with no label. Before it has learned a row, a learner knows no class:
+    its probabilities are empty and its prediction is None.
+    """
+
+    def __init__(self) -> None:
+        self._classes = Classes()
+        self._announced: list[Hashable] = []
+
+    @abstractmethod
+    def learn_one(self, x: Row, y: Hashable, *, trusted: bool = False) -> None:
+        """Learn from one row, a dict. `trusted` says that its label is known to be right."""
+
+    @abstractmethod
+    def predict_proba_one(self, x: Row) -> dict[Hashable, float]:
+        """The probability that each class is the row's true class."""
+
+    @abstractmethod
+    def p_wrong_one(self, x: Row, y: Hashable) -> float:
+        """The probability that `y` is the wrong label for the row. Ask before learning it."""
+
+    def predict_one(self, x: Row) -> Hashable:
+        """The most probable true class."""
+        proba = self.predict_proba_one(x)
+        return max(proba, key=proba.__getitem__) if proba else None
+
+    def run(self, X: Any, y: Any, *, trusted: Any = False) -> RunResult:
+        """Predict each row, then learn from it.
+
+        Parameters
+        ----------
+        X
+            A Polars or pandas frame, an array, a sparse matrix, or a list of dicts or of texts.
+        y
+            A label for each row. A row whose label is None or NaN is predicted, not learned.
+        trusted
+            True, or a mask of rows, where the labels are known to be right.
+        """
+        table = Table(X)
+        labels = Labels.of(y, table.height, trusted)
+        self._classes.check_room(labels.distinct)
+        result = RunResult.empty(self._classes.names, table.height)
+        for rows, part in table.slices():
+            self._run(part, labels[rows], result[rows])
+        return result
+
+    def partial_fit(
+        self, X: Any, y: Any, classes: Iterable[Hashable] | None = None, *, trusted: Any = False
+    ) -> Self:
+        """Learn from a block. `classes` is optional: it only adds columns to `predict_proba`."""
+        self.run(X, y, trusted=trusted)
+        if classes is not None:
+            self._announced = list(classes)
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """A column for each of `classes_`. Each row is scored as if it came next in the stream."""
+        return self._in_class_order(self._probabilities_of(X))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        proba = self._probabilities_of(X)
+        if not proba.shape[1]:
+            return np.full(len(proba), None)
+        return label_array(self._classes.names)[proba.argmax(axis=1)]  # type: ignore[no-any-return]
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The classes met so far, sorted if they can be compared."""
+        return label_array(self._ordered_classes())
+
+    @property
+    def noise_matrix_(self) -> NDArray[np.float64]:
+        """The current chance that a row of `classes_[k]` is labelled `classes_[j]`, at `[k, j]`."""
+        return self._in_class_order(self._in_class_order(self._noise_matrix()).T).T
+
+    @property
+    @abstractmethod
+    def noise_rate_(self) -> float:
+        """The estimated share of wrong labels among recent rows."""
+
+    @abstractmethod
+    def noise_counts(self) -> NDArray[np.float64]:
+        """Expected rows so far of each true class (down) and label, as in `RunResult.classes`."""
+
+    def settings(self) -> dict[str, Any]:
+        """The arguments that this learner was made with."""
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def clone(self) -> Self:
+        """A learner with the same settings that has learned nothing."""
+        return type(self)(**unlearned(self.settings()))
+
+    def as_river(self) -> "RiverClassifier":
+        """This same learner as a `river.base.Classifier`, for River's pipelines and tools."""
+        from labelsieve.online._river import RiverClassifier  # River is optional
+
+        adapter = RiverClassifier(type(self), **unlearned(self.settings()))
+        adapter.learner = self
+        return adapter
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={value!r}" for name, value in self.settings().items())
+        return f"{type(self).__name__}({settings})"
+
+    @abstractmethod
+    def _run(self, table: Table, labels: Labels, result: RunResult) -> None:
+        """Predict and learn one slice, filling in `result`."""
+
+    @abstractmethod
+    def _probabilities(self, table: Table) -> NDArray[Any]:
+        """One slice's probabilities, for the classes in order of appearance."""
+
+    @abstractmethod
+    def _noise_matrix(self) -> NDArray[Any]:
+        """For the classes in order of appearance."""
+
+    def _probabilities_of(self, X: Any) -> NDArray[np.float64]:
+        parts = [self._probabilities(part) for _, part in Table(X).slices()]
+        proba = np.vstack([np.empty((0, len(self._classes.names))), *parts])
+        return proba / proba.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+
+    def _ordered_classes(self) -> list[Any]:
+        classes: list[Any] = list(dict.fromkeys([*self._classes.names, *self._announced]))
+        try:
+            return sorted(classes)
+        except TypeError:
+            return classes
+
+    def _in_class_order(self, columns: NDArray[Any]) -> NDArray[np.float64]:
+        places = {label: place for place, label in enumerate(self._ordered_classes())}
+        ordered = np.zeros((len(columns), len(places)))
+        ordered[:, [places[label] for label in self._classes.names[: columns.shape[1]]]] = columns
+        return ordered
+
+
+def unlearned(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings, with a fresh copy of any model among them."""
+    return {k: value.clone() if hasattr(value, "clone") else value for k, value in settings.items()}
