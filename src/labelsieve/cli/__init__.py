@@ -1,0 +1,32 @@
+"""The `labelsieve` command. Each subcommand imports its work when it runs, so help is quick."""
+
+from typing import Any
+
+import click
+
+from labelsieve import __version__
+from labelsieve.cli._demo import demo
+from labelsieve.cli._learn import learn
+from labelsieve.errors import InputError
+
+
+class _BadInput(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader of the output has left
+        except (InputError, OSError) as error:
+            raise _BadInput(str(error)) from error
+
+
+@click.group(
+    cls=_Commands, commands=[demo, learn], context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__, prog_name="labelsieve")
+def main() -> None:
+    """Learn from labels that are partly wrong, and find out which ones."""

@@ -1,0 +1,51 @@
+"""Sums over consecutive windows of a stream of unknown length, in bounded memory."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Windows:
+    """Equal windows, which double in size whenever there would be more than `most`."""
+
+    def __init__(self, size: int, most: int) -> None:
+        self.size, self._most, self.rows = size, most, 0
+        self.sums: list[NDArray[np.float64]] = []
+
+    def cuts(self, rows: int) -> Iterator[slice]:
+        """Split the next rows where windows end. Call `add` once for each piece."""
+        done = 0
+        while done < rows:
+            if self.rows == self.size * self._most:
+                pairs = zip(self.sums[::2], self.sums[1::2], strict=True)
+                self.size, self.sums = 2 * self.size, [grown_sum(*pair) for pair in pairs]
+            if self.rows % self.size == 0:
+                self.sums.append(np.zeros(0))
+            count = min(rows - done, self.size - self.rows % self.size)
+            self.rows += count
+            yield slice(done, done + count)
+            done += count
+
+    def add(self, values: NDArray[np.float64]) -> None:
+        self.sums[-1] = grown_sum(self.sums[-1], values)
+
+    def spans(self) -> list[tuple[int, int, NDArray[np.float64]]]:
+        """Each window's first row, end and sums. A short last window joins the one before."""
+        spans = [
+            (i * self.size, min((i + 1) * self.size, self.rows), sums)
+            for i, sums in enumerate(self.sums)
+        ]
+        if len(spans) > 1 and 0 < self.rows % self.size < self.size / 2:
+            (start, _, before), (_, stop, last) = spans[-2:]
+            spans[-2:] = [(start, stop, grown_sum(before, last))]
+        return spans
+
+
+def grown_sum(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
+    """`a + b`, where the smaller lacks the last rows and columns, as when a class is new."""
+    small, large = sorted((a, b), key=np.size)
+    result = large.astype(np.float64)
+    if small.size:
+        result[tuple(map(slice, small.shape))] += small
+    return result

@@ -1,0 +1,149 @@
+"""What a run over a stream found, gathered block by block in bounded memory."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelsieve.metrics import StreamMeasures, Windows, confusion, grown_sum, stream_tally
+from labelsieve.online import RunResult
+
+
+@dataclass(frozen=True)
+class Window:
+    start: int
+    stop: int
+    measures: StreamMeasures
+
+
+@dataclass(frozen=True)
+class Period:
+    """Expected or real rows of each true class (down) and label (across), from `start` to `stop`."""
+
+    start: int
+    stop: int
+    estimated: NDArray[np.float64]
+    true: NDArray[np.float64] | None
+
+    def matrices(self) -> dict[str, list[list[float]] | None]:
+        return {
+            "noise_matrix_estimated": noise_matrix(self.estimated).tolist(),
+            "noise_matrix_true": None if self.true is None else noise_matrix(self.true).tolist(),
+        }
+
+
+@dataclass(frozen=True)
+class StreamSummary:
+    """The result of `learn`: figures for the whole run, and for stretches of it."""
+
+    source: str
+    method: str
+    rows: int
+    labelled: int
+    flagged: int  # labels more likely wrong than right
+    classes: list[str]
+    measures: StreamMeasures
+    windows: list[Window]
+    whole: Period
+    periods: list[Period]
+    notes: list[str]
+
+    def commonest_mistakes(self, most: int) -> list[tuple[str, str, float, float]]:
+        """True class, label, expected rows and share of the class, where that is 2% or more."""
+        counts, shares = self.whole.estimated, noise_matrix(self.whole.estimated)
+        wrong = counts * (1 - np.eye(len(counts))) * (shares >= 0.02)
+        places = (divmod(int(i), len(counts)) for i in np.argsort(-wrong, axis=None)[:most])
+        return [
+            (self.classes[k], self.classes[j], float(counts[k, j]), float(shares[k, j]))
+            for k, j in places
+            if wrong[k, j] >= 1
+        ]
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain values, as `--json` prints them."""
+        plain = ("source", "method", "rows", "labelled", "flagged", "classes", "notes")
+        return {
+            **{name: getattr(self, name) for name in plain},
+            **asdict(self.measures),
+            **self.whole.matrices(),
+            "windows": [
+                {"start": window.start, "stop": window.stop, **asdict(window.measures)}
+                for window in self.windows
+            ],
+            "periods": [
+                {"start": period.start, "stop": period.stop, **period.matrices()}
+                for period in self.periods
+            ],
+        }
+
+
+def noise_matrix(counts: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each row as shares; zeros for a class that had no rows."""
+    return (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)).round(4)  # type: ignore[no-any-return]
+
+
+class Tracker:
+    def __init__(self, noise_counts: NDArray[np.float64]) -> None:
+        self._windows, self._periods = Windows(size=100, most=64), Windows(size=400, most=6)
+        self._noise_counts = noise_counts
+        self.rows = self._labelled = self._flagged = 0
+
+    def cuts(self, rows: int) -> Iterator[slice]:
+        """Where to pause the learner to read its noise counts. Call `add` for each piece."""
+        return self._periods.cuts(rows)
+
+    def add(
+        self, result: RunResult, truth: NDArray[np.int32], noise_counts: NDArray[np.float64]
+    ) -> None:
+        """`truth` numbers classes as `result` does, with -1 for unknown."""
+        columns = (
+            result.predicted_codes,
+            result.given_codes,
+            truth,
+            result.p_right,
+            result.p_wrong,
+        )
+        for rows in self._windows.cuts(len(truth)):
+            self._windows.add(stream_tally(*(column[rows] for column in columns)))  # type: ignore[arg-type]
+        estimated = grown_sum(noise_counts, -self._noise_counts)
+        self._periods.add(
+            np.stack([estimated, confusion(truth, result.given_codes, len(estimated))])
+        )
+        self._noise_counts = noise_counts
+        self.rows += len(truth)
+        self._labelled += int(np.count_nonzero(result.given_codes >= 0))
+        self._flagged += int(np.count_nonzero(result.p_wrong > 0.5))
+
+    def summary(
+        self, source: str, method: str, classes: Sequence[str], notes: list[str]
+    ) -> StreamSummary:
+        order = sorted(range(len(classes)), key=lambda k: (_as_number(classes[k]), classes[k]))
+        measures = StreamMeasures.of(np.sum(self._windows.sums, axis=0))
+
+        def period(start: int, stop: int, counts: NDArray[np.float64]) -> Period:
+            counts = grown_sum(np.zeros((2, len(order), len(order))), counts)
+            estimated, true = counts[:, order][:, :, order]
+            return Period(start, stop, estimated, None if measures.accuracy_true is None else true)
+
+        whole = np.zeros(0)
+        for counts in self._periods.sums:
+            whole = grown_sum(whole, counts)
+        return StreamSummary(
+            source,
+            method,
+            self.rows,
+            self._labelled,
+            self._flagged,
+            [classes[k] for k in order],
+            measures,
+            [Window(a, b, StreamMeasures.of(tally)) for a, b, tally in self._windows.spans()],
+            period(0, self.rows, whole),
+            [period(*span) for span in self._periods.spans()],
+            notes,
+        )
+
+
+def _as_number(name: str) -> float:
+    return int(name) if name.isdecimal() else np.inf
