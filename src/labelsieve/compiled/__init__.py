@@ -13,12 +13,14 @@ from labelsieve.compiled._arrays import (
     zeros,
 )
 from labelsieve.compiled._compiling import Entry, inlined, kernel
+from labelsieve.compiled._pinning import Pinned, pin, unpin
 
 __all__ = [
     "Counters",
     "Entry",
     "Floats",
     "Integers",
+    "Pinned",
     "arrays_of",
     "carried_over",
     "counters",
@@ -27,5 +29,7 @@ __all__ = [
     "integers",
     "kernel",
     "padded",
+    "pin",
+    "unpin",
     "zeros",
 ]

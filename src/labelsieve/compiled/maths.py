@@ -91,7 +91,7 @@ def largest_at(values: Floats, count: int) -> int:
     return at
 
 
-@kernel
+@inlined
 def softmax(scores: Floats, count: int, sharpness: float, out: Floats) -> None:
     top, mass = spread(-np.inf), spread(0)
     for i in range(0, count, WIDTH):
@@ -104,7 +104,7 @@ def softmax(scores: Floats, count: int, sharpness: float, out: Floats) -> None:
     scale(out, np.float32(1) / total(mass), out)
 
 
-@kernel
+@inlined
 def weigh_rows(matrix: Floats, weights: Floats, count: int, out: Floats) -> None:
     """Add the first `count` rows of `matrix` to `out`, each times its weight."""
     for i in range(0, len(out), WIDTH):
@@ -118,7 +118,7 @@ def weigh_rows(matrix: Floats, weights: Floats, count: int, out: Floats) -> None
         store(out, i, (a + b) + (c + d))
 
 
-@kernel
+@inlined
 def add_outer(matrix: Floats, left: Floats, count: int, right: Floats, factor: float) -> None:
     """`matrix[:count] += factor * outer(left, right)`."""
     for i in range(0, matrix.shape[1], WIDTH):

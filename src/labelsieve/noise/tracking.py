@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.compiled import Counters, Floats, counters, kernel, zeros
+from labelsieve.compiled import Counters, Floats, counters, inlined, kernel, zeros
 from labelsieve.compiled.lanes import WIDTH, load, store
 from labelsieve.compiled.maths import dot, is_due, one_hot, scale
 
@@ -47,7 +47,7 @@ def new_noise(classes: int) -> Noise:
     )
 
 
-@kernel
+@inlined
 def judge(noise: Noise, proba: Floats, label: int, trusted: bool) -> None:
     """Fill in the posterior. With no label (-1), it is `proba`."""
     if label < 0:
@@ -60,7 +60,7 @@ def judge(noise: Noise, proba: Floats, label: int, trusted: bool) -> None:
     scale(noise.posterior, np.float32(1) / dot(proba, noise.of_label), noise.posterior)
 
 
-@kernel
+@inlined
 def learn_noise(noise: Noise, proba: Floats, label: int, trusted: bool, classes: int) -> None:
     """Count the row that `judge` has just seen."""
     for k in range(classes):

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.compiled import Entry, arrays_of, carried_over, padded
+from labelsieve.compiled import Entry, arrays_of, carried_over, padded, pin
 from labelsieve.data import Encoder, Rows, Table, is_missing
 from labelsieve.online._kernels.calls import LEARN, PREDICT, Answers, Lessons
 from labelsieve.online._labels import Labels, several_labels
@@ -120,7 +120,7 @@ class CompiledLearner(Learner):
             starts = np.array([0, len(words)], np.int64)
             row = Rows(row.values, starts, np.array(hashes, np.uint32), np.array(sizes, np.float32))
         self._one_label[0] = code
-        self._kernel(self._state, row, self._one_lesson, self._one_answer, self._class_count, steps)
+        self._kernel(self._pinned, row, self._one_lesson, self._one_answer, self._class_count, steps)
 
     def _run(
         self,
@@ -171,7 +171,7 @@ class CompiledLearner(Learner):
 
     def _call(self, rows: Rows, lessons: Lessons, answers: Answers, steps: int) -> None:
         self._scored = None
-        self._kernel(self._state, rows, lessons, answers, self._class_count, steps)
+        self._kernel(self._pinned, rows, lessons, answers, self._class_count, steps)
 
     def _admit(self, features: Sequence[Any], label: Hashable) -> int:
         """Make room for what a row brings, and return its label's code."""
@@ -198,12 +198,13 @@ class CompiledLearner(Learner):
         self._one_label, self._one_weight, self._one_trusted = (a.data for a in self._one_lesson)
         self._one_proba = self._one_answer.proba[0]
         self._scored: tuple[bytes, Sequence[Any]] | None = None
+        self._pinned = pin(self._state)
         self._kernel = self._entry.compiled_for(
-            self._state, self._one_row, self._one_lesson, self._one_answer, 0, 0
+            self._pinned, self._one_row, self._one_lesson, self._one_answer, 0, 0
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        passing = ("_one_", "_kernel", "_scored")
+        passing = ("_one_", "_kernel", "_pinned", "_scored")
         return {name: value for name, value in vars(self).items() if not name.startswith(passing)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

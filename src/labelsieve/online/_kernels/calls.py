@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.compiled import Floats, Integers, kernel
+from labelsieve.compiled import Floats, Integers, inlined
 from labelsieve.compiled.maths import largest_at
 
 # The steps of a call. Without PREDICT, its one row is the row that the last call predicted.
@@ -26,7 +26,7 @@ class Answers(NamedTuple):
     proba: Floats  # the posterior if the row has a label; no columns if it is not wanted
 
 
-@kernel
+@inlined
 def answer(
     out: Answers, row: int, proba: Floats, posterior: Floats, label: int, classes: int
 ) -> None:

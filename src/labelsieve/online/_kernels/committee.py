@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsieve.compiled import Entry, Floats, zeros
+from labelsieve.compiled import Entry, Floats, Pinned, unpin, zeros
 from labelsieve.compiled.maths import scale
 from labelsieve.data import Rows
 from labelsieve.noise.tracking import Noise, judge, learn_noise, new_noise, refit_noise
@@ -76,9 +76,10 @@ def new_committee(features: int, classes: int, seed: int) -> Committee:
 
 @Entry
 def advance(
-    model: Committee, rows: Rows, lessons: Lessons, out: Answers, classes: int, steps: int
+    state: Pinned, rows: Rows, lessons: Lessons, out: Answers, classes: int, steps: int
 ) -> None:
     # One flat function: each further level of calls would add seconds of compiling.
+    model: Committee = unpin(state)
     inputs, trends, memory, noise = model.inputs, model.trends, model.memory, model.noise
     trees, near, nets, votes = model.forest, model.neighbours, model.networks, model.votes
     z, posterior, width = inputs.z, noise.posterior, rows.values.shape[1]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsieve.compiled import Counters, Floats, counters, kernel, zeros
+from labelsieve.compiled import Counters, Floats, counters, inlined, kernel, zeros
 from labelsieve.compiled.lanes import WIDTH, load, spread, store, total
 from labelsieve.compiled.maths import (
     add_outer,
@@ -54,7 +54,7 @@ def new_discriminant(features: int, classes: int) -> Discriminant:
     )  # type: ignore[arg-type]
 
 
-@kernel
+@inlined
 def vote_discriminant(
     lda: Discriminant, z: Floats, width: int, classes: int, votes: Floats
 ) -> None:
@@ -74,7 +74,7 @@ def vote_discriminant(
         softmax(lda.scores, classes, sharpness, votes[speed])
 
 
-@kernel
+@inlined
 def learn_discriminant(
     lda: Discriminant, z: Floats, width: int, classes: int, row: int, label: int, trust: float
 ) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsieve.compiled import Counters, Floats, Integers, counters, integers, kernel
+from labelsieve.compiled import Counters, Floats, Integers, counters, inlined, integers
 from labelsieve.compiled.lanes import WIDTH, load, spread, store
 from labelsieve.compiled.maths import dot, is_due, one_hot, scale
 from labelsieve.online._kernels.memory import ROWS, Memory
@@ -37,7 +37,7 @@ def new_forest(features: int, classes: int, random: np.random.Generator) -> Fore
     return Forest(nodes, nursery, integers(_TREES), counters(), counters(), counters(2))
 
 
-@kernel
+@inlined
 def vote_forests(nodes: Nodes, leaves: Integers, current: Floats, votes: Floats) -> None:
     for tree in range(_TREES):
         leaves[tree] = tree * NODES
@@ -59,7 +59,7 @@ def vote_forests(nodes: Nodes, leaves: Integers, current: Floats, votes: Floats)
             store(votes, (forest, i), shares * (np.float32(1) / np.float32(stop - start)))
 
 
-@kernel
+@inlined
 def learn_forests(
     forest: Forest, memory: Memory, trend_gate: Floats, row: int, label: int, posterior: Floats
 ) -> None:

@@ -72,7 +72,7 @@ def token_hash(feature: int, value: float) -> int:
     return (key * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)  # type: ignore[return-value]
 
 
-@kernel
+@inlined
 def read_row(inputs: Inputs, values: Floats) -> None:
     width, count = len(values), 1
     for j in range(width):
@@ -105,7 +105,7 @@ def row_tokens(inputs: Inputs, rows: Rows, row: int) -> tuple[Tokens, Tokens]:
     )
 
 
-@kernel
+@inlined
 def learn_scale(inputs: Inputs) -> bool:
     """Count the row as learned, and say whether the scale has changed."""
     spell = inputs.spell

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsieve.compiled import Floats, inlined, kernel, zeros
+from labelsieve.compiled import Floats, inlined, zeros
 from labelsieve.compiled.lanes import WIDTH, load, spread, sqrt, store
 from labelsieve.compiled.maths import add_outer, dot, weigh_rows
 from labelsieve.online._kernels.inputs import Tokens
@@ -50,7 +50,7 @@ def bucket_of(layer: Layer, token: int) -> int:
     return scaled >> np.uint64(32)  # type: ignore[return-value]
 
 
-@kernel
+@inlined
 def score(layer: Layer, numbers: Floats, width: int, tokens: tuple[Tokens, Tokens]) -> None:
     for i in range(0, len(layer.scores), WIDTH):
         scores = spread(0)
@@ -69,7 +69,7 @@ def move_bucket(layer: Layer, bucket: int, amount: float) -> None:
         store(layer.token_weights, (bucket, i), weights + load(layer.gradient, i) * amount)
 
 
-@kernel
+@inlined
 def step(
     layer: Layer, numbers: Floats, width: int, tokens: tuple[Tokens, Tokens], pace: Pace
 ) -> None:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from labelsieve.compiled import Floats, Integers, integers, kernel, zeros
+from labelsieve.compiled import Floats, Integers, inlined, integers, zeros
 from labelsieve.compiled.lanes import WIDTH, load, store
 from labelsieve.online._kernels.inputs import Inputs
 from labelsieve.online._kernels.trends import Trends, departures
@@ -25,7 +25,7 @@ def new_memory(features: int) -> Memory:
     return Memory(cells, integers(ROWS), zeros(ROWS), *zeros(2, 2 * features))
 
 
-@kernel
+@inlined
 def read_current(memory: Memory, inputs: Inputs, trends: Trends) -> None:
     for i in range(0, len(inputs.raw), WIDTH):
         store(memory.current, 2 * i, load(inputs.raw, i))
@@ -33,7 +33,7 @@ def read_current(memory: Memory, inputs: Inputs, trends: Trends) -> None:
         store(memory.is_category, 2 * i, load(inputs.is_category, i))
 
 
-@kernel
+@inlined
 def remember(memory: Memory, row: int, label: int, trust: float) -> None:
     place = row & (ROWS - 1)
     for group in range(len(memory.cells)):

@@ -149,7 +149,7 @@ def _nearer(
     return where(wins, distances, best[0]), where(wins, places, best[1])
 
 
-@kernel
+@inlined
 def _scan(near: Neighbours, held: int) -> tuple[Lanes, Lanes]:
     """Fills in `found`, and returns those rows' distances."""
     points, caps = near.points, near.metric.caps
@@ -169,7 +169,7 @@ def _scan(near: Neighbours, held: int) -> tuple[Lanes, Lanes]:
     return sqrt(even[0]), sqrt(odd[0])
 
 
-@kernel
+@inlined
 def vote_neighbours(near: Neighbours, memory: Memory, inputs: Inputs, votes: Floats) -> None:
     metric, rows = near.metric, inputs.rows[0]
     for i in range(0, len(inputs.z), WIDTH):
@@ -208,7 +208,7 @@ def vote_neighbours(near: Neighbours, memory: Memory, inputs: Inputs, votes: Flo
             store(votes, (vote, i), shares)
 
 
-@kernel
+@inlined
 def learn_neighbours(near: Neighbours, row: int, posterior: Floats) -> None:
     place = row & (_SCANNED - 1)
     for j in range(near.metric.count[0]):

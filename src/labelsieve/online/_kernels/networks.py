@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.compiled import Floats, inlined, kernel, zeros
+from labelsieve.compiled import Floats, inlined, zeros
 from labelsieve.compiled.lanes import WIDTH, floor, load, store, where
 from labelsieve.compiled.maths import dot, softmax
 from labelsieve.noise.tracking import Noise
@@ -62,7 +62,7 @@ def _other_tokens(
     return (bias, nothing), (cells, words)
 
 
-@kernel
+@inlined
 def vote_networks(
     nets: Networks,
     inputs: Inputs,
@@ -89,7 +89,7 @@ def vote_networks(
         softmax(layer.scores, classes, np.float32(1), votes[member])
 
 
-@kernel
+@inlined
 def _aim(gradient: Floats, proba: Floats, noise: Noise, lean: float) -> None:
     own_share = np.float32(1 - lean) / dot(proba, noise.of_label)
     for i in range(0, len(proba), WIDTH):
@@ -97,7 +97,7 @@ def _aim(gradient: Floats, proba: Floats, noise: Noise, lean: float) -> None:
         store(gradient, i, own + load(noise.posterior, i) * lean - load(proba, i))
 
 
-@kernel
+@inlined
 def learn_networks(
     nets: Networks,
     inputs: Inputs,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsieve.compiled import Entry, Floats, full, kernel, zeros
+from labelsieve.compiled import Entry, Floats, Pinned, full, inlined, unpin, zeros
 from labelsieve.compiled.lanes import WIDTH, load, store
 from labelsieve.compiled.maths import dot, one_hot, softmax
 from labelsieve.data import Rows
@@ -68,7 +68,7 @@ def new_plain(features: int, classes: int, recipe: Recipe) -> Plain:
     )
 
 
-@kernel
+@inlined
 def _turn(dials: Floats, squares: Floats, dial: int, gradient: float) -> None:
     squares[dial] = squares[dial] * np.float32(_DIAL_KEEP) + gradient * gradient + np.float32(1e-3)
     turned = dials[dial] + np.float32(_DIAL_RATE) * gradient / np.sqrt(squares[dial])
@@ -77,8 +77,9 @@ def _turn(dials: Floats, squares: Floats, dial: int, gradient: float) -> None:
 
 @Entry
 def advance(
-    model: Plain, rows: Rows, lessons: Lessons, out: Answers, classes: int, steps: int
+    state: Pinned, rows: Rows, lessons: Lessons, out: Answers, classes: int, steps: int
 ) -> None:
+    model: Plain = unpin(state)
     inputs, layer, noise, dials = model.inputs, model.layer, model.noise, model.dials
     z, width, rule, strength = (
         inputs.z,

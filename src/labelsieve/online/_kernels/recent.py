@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsieve.compiled import Floats, kernel, zeros
+from labelsieve.compiled import Floats, inlined, zeros
 from labelsieve.compiled.lanes import WIDTH, load, spread, store, total
 from labelsieve.compiled.maths import add_outer, fill, first, one_hot, scale, weigh_rows
 
@@ -27,7 +27,7 @@ def new_succession(classes: int) -> Succession:
     return Succession(zeros(classes, classes), zeros(classes))
 
 
-@kernel
+@inlined
 def learn_shares(shares: Floats, label: int, posterior: Floats) -> None:
     for i in range(0, len(posterior), WIDTH):
         target = load(posterior, i) * (1 - _LABEL_SHARE) + one_hot(label, i) * _LABEL_SHARE
@@ -36,7 +36,7 @@ def learn_shares(shares: Floats, label: int, posterior: Floats) -> None:
             store(shares, (speed, i), old + (target - old) * rate)
 
 
-@kernel
+@inlined
 def vote_succession(succession: Succession, classes: int, vote: Floats) -> None:
     fill(vote, _SUCCESSION_PRIOR)
     weigh_rows(succession.counts, succession.last, classes, vote)
@@ -47,7 +47,7 @@ def vote_succession(succession: Succession, classes: int, vote: Floats) -> None:
     scale(vote, np.float32(1) / total(mass), vote)
 
 
-@kernel
+@inlined
 def learn_succession(succession: Succession, classes: int, row: int, posterior: Floats) -> None:
     add_outer(succession.counts, succession.last, classes, posterior, np.float32(1))
     scale(posterior, np.float32(1), succession.last)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.compiled import Floats, Integers, full, inlined, kernel, zeros
+from labelsieve.compiled import Floats, Integers, full, inlined, zeros
 from labelsieve.compiled.lanes import WIDTH, Lanes, first_lane, highest, load, spread, store, where
 from labelsieve.compiled.maths import random_below
 from labelsieve.online._kernels.inputs import MISSING
@@ -66,7 +66,7 @@ def _purity(sums: tuple[Lanes, ...], weight: float) -> Lanes:
     return where(min(left, right) >= _LEAST_SIDE * 0.9, sums[1] / left + sums[2] / right, 0)
 
 
-@kernel
+@inlined
 def _best_in_group(
     memory: Memory, group: int, rows: Integers, stride: int, least_weight: float, dice: Dice
 ) -> tuple[float, int, float]:
@@ -104,7 +104,7 @@ def _best_in_group(
     return highest(gains), group * WIDTH + lane, dice.chosen[lane]
 
 
-@kernel
+@inlined
 def best_split(
     memory: Memory, rows: Integers, least_weight: float, use_trends: bool, dice: Dice
 ) -> tuple[float, int, float, int]:

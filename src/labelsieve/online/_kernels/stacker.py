@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsieve.compiled import Floats, full, kernel, zeros
+from labelsieve.compiled import Floats, full, inlined, kernel, zeros
 from labelsieve.compiled.lanes import WIDTH, load, spread, store, total, where
 from labelsieve.compiled.maths import (
     add_outer,
@@ -71,7 +71,7 @@ def refit_unmixing(stacker: Stacker, likelihood: Floats, classes: int) -> None:
     invert(stacker.unmixing, classes, 0.2)
 
 
-@kernel
+@inlined
 def combine(stacker: Stacker, votes: Floats, classes: int, proba: Floats) -> None:
     for k in range(classes):
         for member in range(MEMBERS):
@@ -91,7 +91,7 @@ def combine(stacker: Stacker, votes: Floats, classes: int, proba: Floats) -> Non
     softmax(stacker.scores, classes, np.float32(1), proba)
 
 
-@kernel
+@inlined
 def learn_weights(
     stacker: Stacker, proba: Floats, posterior: Floats, classes: int, row: int
 ) -> None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsieve.compiled import Floats, Integers, full, integers, kernel, zeros
+from labelsieve.compiled import Floats, Integers, full, inlined, integers, kernel, zeros
 from labelsieve.compiled.lanes import WIDTH, load, store
 from labelsieve.compiled.maths import fill, random_below
 from labelsieve.online._kernels.memory import ROWS, Memory
@@ -79,7 +79,7 @@ def _sample(nursery: Nursery, memory: Memory, first_row: int, end_row: int) -> i
     return count
 
 
-@kernel
+@inlined
 def _make_leaf(
     nodes: Nodes, node: int, parent: int, memory: Memory, rows: Integers, least_weight: float
 ) -> tuple[float, float]:
@@ -104,7 +104,7 @@ def _make_leaf(
     return weight, np.float32(1) - squares / (weight * weight)
 
 
-@kernel
+@inlined
 def _partition(nodes: Nodes, node: int, memory: Memory, rows: Integers, spare: Integers) -> int:
     """Put the rows that go left first, keeping their order, and count them."""
     column, low, high = nodes.column[node], nodes.low[node], nodes.high[node]

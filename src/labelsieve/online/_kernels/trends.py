@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsieve.compiled import Floats, inlined, kernel, zeros
+from labelsieve.compiled import Floats, inlined, zeros
 from labelsieve.compiled.lanes import WIDTH, Lanes, load, store
 
 _LEVEL_RATE, _CORRELATION_RATE = 0.045, 0.002
@@ -29,7 +29,7 @@ def new_trends(features: int) -> Trends:
     return Trends(zeros(3 * features), *zeros(5, features))
 
 
-@kernel
+@inlined
 def read_trends(trends: Trends, z: Floats) -> None:
     for i in range(0, len(z), WIDTH):
         now, gate = load(z, i), load(trends.gate, i)
@@ -44,7 +44,7 @@ def departures(trends: Trends, start: int) -> Lanes:
     return load(trends.extended, 3 * start + 2 * WIDTH)
 
 
-@kernel
+@inlined
 def learn_trends(trends: Trends, z: Floats, rows: int) -> None:
     rate = max(1 / (rows + 1), _CORRELATION_RATE)
     chance = 2 / np.sqrt(rows + 1)
