@@ -76,14 +76,14 @@ def _text_writer(file: IO[bytes], suffix: str, flush: bool) -> Write:
 
     def write(frame: pl.DataFrame) -> None:
         nonlocal is_first
+        # Decimals are also written three times as fast as floats with a set precision.
+        frame = frame.cast({pl.Float32: pl.Decimal(scale=_DECIMALS)})
         if suffix in (".jsonl", ".ndjson"):
-            text = frame.with_columns(pl.col(pl.Float32).round(_DECIMALS)).write_ndjson()
+            text = frame.with_columns(pl.col(pl.Decimal).cast(pl.Float64)).write_ndjson()
         else:
-            text = frame.with_columns(map(_inert, frame.select(pl.col(pl.String)))).write_csv(
-                include_header=is_first,
-                separator="\t" if suffix == ".tsv" else ",",
-                float_precision=_DECIMALS,
-            )
+            frame = frame.with_columns(map(_inert, frame.select(pl.col(pl.String))))
+            separator = "\t" if suffix == ".tsv" else ","
+            text = frame.write_csv(include_header=is_first, separator=separator)
         file.write(text.encode())
         is_first = False
         if flush:

@@ -14,10 +14,12 @@ from labelsieve.compiled.lanes import WIDTH, load, store
 from labelsieve.compiled.maths import dot, is_due, one_hot, scale
 
 _FORGETTING = 0.001  # a row
-_FIRST_GUESS, _FIRST_GUESS_ROWS = 0.25, 8.0
-_POOLING_ROWS = 20.0  # pulls each class's rate toward the rate of all classes
-_CELL_ROWS = 0.1  # keeps a mistake that has not been seen yet possible
+_FIRST_GUESS, _FIRST_GUESS_ROWS = 0.33, 16.0
+_POOLING_ROWS = 60.0  # pulls each class's rate toward the rate of all classes
+_CELL_ROWS = 0.2  # keeps a mistake that has not been seen yet possible
 _LEAST_CHANCE = 1e-5
+_MOST_ODDS = 0.8  # of any one wrong label against the right one
+_ANCHORING_ROWS = 30
 
 
 class Noise(NamedTuple):
@@ -31,6 +33,7 @@ class Noise(NamedTuple):
     rate: Floats  # the fading mean of p_wrong, and the rows behind it
     classes: Counters  # how many `likelihood` was fitted for
     next_fit: Counters
+    trusted_rows: Counters
 
 
 def new_noise(classes: int) -> Noise:
@@ -42,6 +45,7 @@ def new_noise(classes: int) -> Noise:
         zeros(classes),
         zeros(classes),
         zeros(2),
+        counters(),
         counters(),
         counters(),
     )
@@ -66,6 +70,7 @@ def learn_noise(noise: Noise, proba: Floats, label: int, trusted: bool, classes:
     for k in range(classes):
         noise.totals[label, k] += noise.posterior[k]
     if trusted:  # checked rows say nothing about how often the others are wrong
+        noise.trusted_rows[0] += 1
         return
     # Where the model is unsure the posterior only echoes T, so such rows count for less.
     sureness = dot(proba, proba)
@@ -74,6 +79,16 @@ def learn_noise(noise: Noise, proba: Floats, label: int, trusted: bool, classes:
         store(noise.evidence, (label, i), load(noise.evidence, (label, i)) + added)
     noise.rate[1] = min(noise.rate[1] + 1, 1 / _FORGETTING)
     noise.rate[0] += (max(0, 1 - noise.posterior[label]) - noise.rate[0]) / noise.rate[1]
+
+
+@inlined
+def _keep_own_label_first(likelihood: Floats, k: int, classes: int) -> None:
+    """Without checked rows, only this says which class is which: they could else trade names."""
+    for j in range(classes):
+        excess = (likelihood[j, k] - _MOST_ODDS * likelihood[k, k]) / (1 + _MOST_ODDS)
+        if j != k and excess > 0:
+            likelihood[j, k] -= excess
+            likelihood[k, k] += excess
 
 
 @kernel
@@ -105,4 +120,6 @@ def refit_noise(noise: Noise, classes: int, rows: int) -> bool:
         for j in range(classes):
             noise.likelihood[j, k] = (evidence[j, k] + _CELL_ROWS) * per_row + _LEAST_CHANCE
         noise.likelihood[k, k] = 1 - rate - _LEAST_CHANCE * (classes - 1)
+        if noise.trusted_rows[0] < _ANCHORING_ROWS:
+            _keep_own_label_first(noise.likelihood, k, classes)
     return True

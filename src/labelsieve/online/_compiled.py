@@ -120,7 +120,9 @@ class CompiledLearner(Learner):
             starts = np.array([0, len(words)], np.int64)
             row = Rows(row.values, starts, np.array(hashes, np.uint32), np.array(sizes, np.float32))
         self._one_label[0] = code
-        self._kernel(self._pinned, row, self._one_lesson, self._one_answer, self._class_count, steps)
+        self._kernel(
+            self._pinned, row, self._one_lesson, self._one_answer, self._class_count, steps
+        )
 
     def _run(
         self,

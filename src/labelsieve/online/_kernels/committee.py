@@ -22,10 +22,10 @@ _MEMBERS = {
     "near labels": (1.4, True),
     "wider labels": (1.5, True),
     "fresh labels": (0.6, True),
-    "near posteriors": (0.8, False),
     "fresh posteriors": (1.1, False),
     "slow discriminant": (2.7, False),
     "quick discriminant": (3.5, False),
+    "centroids": (3.0, False),
     "linear": (1.3, False),
     "network": (0.7, False),
     "table": (0.9, False),
@@ -116,7 +116,7 @@ def advance(
             learn_noise(noise, model.proba, label, trusted, classes)
             stacker.learn_weights(model.stacker, model.proba, posterior, classes, row)
             networks.learn_networks(
-                nets, inputs, trends.extended, width, tokens, noise, network_votes
+                nets, inputs, trends.extended, width, tokens, noise, label, network_votes
             )
             recent.learn_shares(model.shares, label, posterior)
             recent.learn_succession(model.succession, classes, row, posterior)
@@ -128,5 +128,8 @@ def advance(
             )
             learn_trends(trends, z, row)
             if learn_scale(inputs):
+                discriminant.relearn_discriminant(
+                    model.discriminant, memory, inputs, width, classes
+                )
                 importance = trees.nursery.importance
                 neighbours.refit_metric(near, memory, inputs, importance, trends.gate, width)

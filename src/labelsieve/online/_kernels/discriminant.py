@@ -1,4 +1,7 @@
-"""Linear discriminant analysis with slow and with quick class means. It learns from few rows."""
+"""The members that learn from the fewest rows: class means, with or without a shared covariance.
+
+Two votes are linear discriminant analysis with slow and quick means. The third is by centroids.
+"""
 
 from typing import NamedTuple
 
@@ -13,17 +16,24 @@ from labelsieve.compiled.maths import (
     invert,
     is_due,
     largest_at,
+    rough_log,
     scale,
     softmax,
     weigh_rows,
 )
+from labelsieve.online._kernels.inputs import Inputs, standardised
+from labelsieve.online._kernels.memory import Memory
 
 _MOST_FEATURES = 128
-_MEAN_RATES = (0.003, 0.08)
+_MEAN_RATES = (0.003, 0.08, 0.01)
+_CENTROIDS = 2  # the vote that ignores the covariance
+_CENTRE_ROWS = 1.0  # pull each mean toward the centre of all rows
+_PRIOR_POWER = 0.4  # of the class's size
+_YOUNG_ROWS = 300
 _QUICK_SHARE = 0.17  # of the mean from which the scatter is measured
-_LEAST_WEIGHT = 0.17
+_LEAST_WEIGHT = 0.35
 _REMEMBERED_ROWS, _LONGEST_PAUSE = 500, 256
-_PRIOR_ROWS_PER_FEATURE, _PRIOR_SHARE, _PRIOR_VARIANCE = 0.45, 0.03, 1.5
+_PRIOR_ROWS_PER_FEATURE, _PRIOR_SHARE, _PRIOR_VARIANCE = 0.9, 0.03, 1.5
 _SHARPNESS, _TAIL = 0.22, 3.7
 
 
@@ -36,6 +46,7 @@ class Discriminant(NamedTuple):
     counts: Floats
     pulled: Floats  # the current row, times the precision
     residual: Floats
+    replayed: Floats
     scores: Floats
     next_fit: Counters
 
@@ -47,8 +58,8 @@ def new_discriminant(features: int, classes: int) -> Discriminant:
         zeros(1),
         zeros(size, size),
         *zeros(2, len(_MEAN_RATES), classes, size),
-        zeros(classes),
-        *zeros(2, size),
+        zeros(len(_MEAN_RATES), classes),
+        *zeros(3, size),
         zeros(classes),
         counters(),
     )  # type: ignore[arg-type]
@@ -61,41 +72,75 @@ def vote_discriminant(
     size = min(width, _MOST_FEATURES)
     fill(lda.pulled, 0)
     weigh_rows(lda.precision, z, size, lda.pulled)
-    for speed in range(len(_MEAN_RATES)):
+    for vote in range(len(_MEAN_RATES)):
+        pulled, pulled_means = lda.pulled, lda.pulled_means
+        if vote == _CENTROIDS:
+            pulled, pulled_means = z, lda.means
         for k in range(classes):
             distance = spread(0)
             for i in range(0, size, WIDTH):
-                pulled = load(lda.pulled, i) - load(lda.pulled_means, (speed, k, i))
-                distance += (load(z, i) - load(lda.means, (speed, k, i))) * pulled
+                gap = load(z, i) - load(lda.means, (vote, k, i))
+                distance += gap * (load(pulled, i) - load(pulled_means, (vote, k, i)))
             lda.scores[k] = -total(distance)
         # Heavy tails: a row that is far from every class says less.
         least = abs(lda.scores[largest_at(lda.scores, classes)])
         sharpness = np.float32(_SHARPNESS * (size + _TAIL) / (least + _TAIL))
-        softmax(lda.scores, classes, sharpness, votes[speed])
+        for i in range(0, classes, WIDTH):
+            prior = rough_log(load(lda.counts, (0, i)) + 1) * _PRIOR_POWER
+            store(lda.scores, i, load(lda.scores, i) * sharpness + prior)
+        softmax(lda.scores, classes, np.float32(1), votes[vote])
 
 
 @inlined
 def learn_discriminant(
     lda: Discriminant, z: Floats, width: int, classes: int, row: int, label: int, trust: float
 ) -> None:
-    size, weight = (
-        min(width, _MOST_FEATURES),
-        np.float32(_LEAST_WEIGHT + (1 - _LEAST_WEIGHT) * trust),
-    )
-    lda.counts[label] += weight
+    size = min(width, _MOST_FEATURES)
+    _absorb(lda, z, size, row, label, trust)
+    if is_due(lda.next_fit, row, min(row // 8, _LONGEST_PAUSE)):
+        _refit(lda, size, classes)
+
+
+@kernel
+def relearn_discriminant(
+    lda: Discriminant, memory: Memory, inputs: Inputs, width: int, classes: int
+) -> None:
+    """Start over on a young stream, whose first rows were scaled by next to no evidence."""
+    if inputs.rows[0] > _YOUNG_ROWS:
+        return
+    size, z = min(width, _MOST_FEATURES), lda.replayed
+    for j in range(size):
+        fill(lda.scatter[j], 0)
+    for vote in range(len(_MEAN_RATES)):
+        fill(lda.counts[vote], 0)
+        for k in range(classes):
+            fill(lda.means[vote, k], 0)
+    lda.scatter_rows[0] = 0
+    for row in range(inputs.rows[0]):
+        for i in range(0, size, WIDTH):
+            raw, centre = load(memory.cells, (2 * i // WIDTH, row, 0)), load(inputs.settled.mean, i)
+            store(z, i, standardised(raw, centre, load(inputs.inverse_spread, i)))
+        _absorb(lda, z, size, row, np.int64(memory.labels[row]), memory.trust[row])
+    _refit(lda, size, classes)
+
+
+@inlined
+def _absorb(lda: Discriminant, z: Floats, size: int, row: int, label: int, trust: float) -> None:
+    weight = np.float32(_LEAST_WEIGHT + (1 - _LEAST_WEIGHT) * trust)
     for i in range(0, size, WIDTH):
         slow, quick = load(lda.means, (0, label, i)), load(lda.means, (1, label, i))
         store(lda.residual, i, load(z, i) - slow - (quick - slow) * _QUICK_SHARE)
     if row < _REMEMBERED_ROWS or row % 2:  # half of the rows are plenty
-        unbiased = weight * (lda.counts[label] - weight) / lda.counts[label]
+        unbiased = weight * lda.counts[0, label] / (lda.counts[0, label] + weight)
         add_outer(lda.scatter, lda.residual, size, lda.residual, unbiased)
         lda.scatter_rows[0] += unbiased
-    for speed, least_rate in enumerate(_MEAN_RATES):
-        rate = np.float32(weight * max(1 / lda.counts[label], least_rate))
-        approach(lda.means[speed, label], z, rate)
-        approach(lda.pulled_means[speed, label], lda.pulled, rate)
-    if is_due(lda.next_fit, row, min(row // 8, _LONGEST_PAUSE)):
-        _refit(lda, size, classes)
+    for vote, least_rate in enumerate(_MEAN_RATES):
+        # The centroids take each label as given, so early mistakes cannot confirm themselves.
+        share = np.float32(1) if vote == _CENTROIDS else weight
+        lda.counts[vote, label] += share
+        rate = np.float32(share * max(1 / (lda.counts[vote, label] + _CENTRE_ROWS), least_rate))
+        approach(lda.means[vote, label], z, rate)
+        approach(lda.pulled_means[vote, label], lda.pulled, rate)
 
 
 @kernel
@@ -109,7 +154,7 @@ def _refit(lda: Discriminant, size: int, classes: int) -> None:
         scale(lda.scatter[j], keep, lda.scatter[j])
     lda.scatter_rows[0] *= keep
     invert(lda.precision, size, 1e-4)
-    for speed in range(len(_MEAN_RATES)):
+    for speed in range(_CENTROIDS):
         for k in range(classes):
             fill(lda.pulled_means[speed, k], 0)
             weigh_rows(lda.precision, lda.means[speed, k], size, lda.pulled_means[speed, k])

@@ -1,7 +1,7 @@
 """Nearest neighbours among the last rows, by a distance weighted with the trees' splits.
 
 One scan keeps the nearest row in each of 32 interleaved sets. That finds nearly all of the closest
-rows with no sorting. They then vote in five ways: by labels or posteriors, and by age or not.
+rows with no sorting. They then vote three times by their labels, and once by their posteriors.
 """
 
 from typing import NamedTuple
@@ -40,9 +40,7 @@ _MOST_COLUMNS, _MOST_CELLS = 128, 32768  # so a long stream is compared on its b
 _NUMBER_CAP, _CATEGORY_GAP = 2.6, 2.0  # in standard deviations
 _FAR = 1e18
 # For each vote: how fast weight falls with distance, and as what power of age.
-_BY_LABEL = ((5.5, 0.0), (1.0, 0.0), (1.25, 0.8))
-_BY_POSTERIOR = ((2.6, 0.0), (2.6, 1.25))
-_WEIGHTINGS = _BY_LABEL + _BY_POSTERIOR
+_WEIGHTINGS = ((5.5, 0.0), (1.0, 0.0), (1.25, 0.8), (2.6, 1.0))
 
 
 class Metric(NamedTuple):
@@ -197,14 +195,14 @@ def vote_neighbours(near: Neighbours, memory: Memory, inputs: Inputs, votes: Flo
         scale(near.weights[vote], np.float32(1) / (mass + np.float32(1e-20)), near.weights[vote])
 
     for i in range(0, votes.shape[1], WIDTH):
-        a = b = c = d = e = spread(0)
+        a = b = c = d = spread(0)
         for j in range(_FOUND):
             place, w = np.int64(near.found[j]), near.weights[:, j]
             row = (rows - 1 - ((newest - place) & (_SCANNED - 1))) & (ROWS - 1)
             label, posterior = one_hot(memory.labels[row], i), load(near.posteriors, (place, i))
             a, b, c = a + label * w[0], b + label * w[1], c + label * w[2]
-            d, e = d + posterior * w[3], e + posterior * w[4]
-        for vote, shares in enumerate((a, b, c, d, e)):
+            d += posterior * w[3]
+        for vote, shares in enumerate((a, b, c, d)):
             store(votes, (vote, i), shares)
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from labelsieve.compiled import Floats, inlined, zeros
 from labelsieve.compiled.lanes import WIDTH, floor, load, store, where
-from labelsieve.compiled.maths import dot, softmax
+from labelsieve.compiled.maths import dot, one_hot, softmax
 from labelsieve.noise.tracking import Noise
 from labelsieve.online._kernels.inputs import Inputs, Tokens, token_hash
 from labelsieve.online._kernels.layer import Layer, Pace, new_layer, score, step
@@ -23,6 +23,8 @@ _HIDDEN_PACE = Pace(rate=0.6, keep=0.99925, floor=0.1, gain=1.0)
 _OUTPUT_PACE = Pace(rate=0.3, keep=0.99925, floor=1.5, gain=1.0)
 _TABLE_RATE, _TABLE_KEEP, _TABLE_FLOOR = 3.0, 0.987, 0.15
 _LINEAR_LEAN, _NETWORK_LEAN, _TABLE_LEAN = 0.37, 0.08, 0.47
+# Of the target. Without it, a member that takes a rare class for noise never learns better.
+_LABEL_SHARE = 0.12
 
 
 class Networks(NamedTuple):
@@ -90,11 +92,12 @@ def vote_networks(
 
 
 @inlined
-def _aim(gradient: Floats, proba: Floats, noise: Noise, lean: float) -> None:
-    own_share = np.float32(1 - lean) / dot(proba, noise.of_label)
+def _aim(gradient: Floats, proba: Floats, noise: Noise, label: int, lean: float) -> None:
+    own_share = np.float32(1 - lean - _LABEL_SHARE) / dot(proba, noise.of_label)
     for i in range(0, len(proba), WIDTH):
         own = load(proba, i) * load(noise.of_label, i) * own_share
-        store(gradient, i, own + load(noise.posterior, i) * lean - load(proba, i))
+        others = load(noise.posterior, i) * lean + one_hot(label, i) * _LABEL_SHARE
+        store(gradient, i, own + others - load(proba, i))
 
 
 @inlined
@@ -105,13 +108,14 @@ def learn_networks(
     width: int,
     tokens: tuple[Tokens, Tokens],
     noise: Noise,
+    label: int,
     votes: Floats,
 ) -> None:
     bias, cells = _other_tokens(nets, inputs, width, tokens[1])
     output, hidden = nets.output, nets.hidden
-    _aim(nets.linear.gradient, votes[0], noise, _LINEAR_LEAN)
-    _aim(output.gradient, votes[1], noise, _NETWORK_LEAN)
-    _aim(nets.table.gradient, votes[2], noise, _TABLE_LEAN)
+    _aim(nets.linear.gradient, votes[0], noise, label, _LINEAR_LEAN)
+    _aim(output.gradient, votes[1], noise, label, _NETWORK_LEAN)
+    _aim(nets.table.gradient, votes[2], noise, label, _TABLE_LEAN)
     for unit in range(_HIDDEN):
         is_active = nets.activations[unit] > 0
         hidden.gradient[unit] = dot(output.weights[unit], output.gradient) * is_active

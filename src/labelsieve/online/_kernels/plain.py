@@ -4,16 +4,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsieve.compiled import Entry, Floats, Pinned, full, inlined, unpin, zeros
+from labelsieve.compiled import Entry, Floats, Pinned, inlined, unpin, zeros
 from labelsieve.compiled.lanes import WIDTH, load, store
-from labelsieve.compiled.maths import dot, one_hot, softmax
+from labelsieve.compiled.maths import dot, scale, softmax
 from labelsieve.data import Rows
 from labelsieve.noise.tracking import Noise, judge, learn_noise, new_noise, refit_noise
 from labelsieve.online._kernels import rules
 from labelsieve.online._kernels.calls import LEARN, PREDICT, Answers, Lessons, answer
-from labelsieve.online._kernels.inputs import Inputs, learn_scale, new_inputs, read_row, row_tokens
+from labelsieve.online._kernels.dials import Dial, new_dial, turn
+from labelsieve.online._kernels.inputs import (
+    Inputs,
+    Tokens,
+    learn_scale,
+    new_inputs,
+    read_row,
+    row_tokens,
+)
 from labelsieve.online._kernels.layer import Layer, Pace, new_layer, score, step
-from labelsieve.online._kernels.recent import learn_shares, new_shares
+from labelsieve.online._kernels.slim import Slim, add_recent_labels, aim_at_posterior, new_slim
 from labelsieve.online._kernels.support import (
     Support,
     add_kernel_scores,
@@ -22,11 +30,9 @@ from labelsieve.online._kernels.support import (
 )
 
 _SGD_KEEP = 0.9995
-_SLIM_PACE = Pace(rate=0.4, keep=0.999, floor=1.0, gain=1.0)
-_SLIM_LABEL_SHARE = 0.05  # of the target; lets a change win over a model that is sure of itself
+_WEIGHT_DECAY, _DECAY_PAUSE = 3e-4, 32  # a row; scores that grow unchecked cannot follow drift
 _SVM_TOKEN_RATE = 0.02
-_DIAL_RATE, _DIAL_KEEP = 0.3, 0.999
-_SHARPNESS = 2  # the dials before it weigh the shares of recent labels
+_SHARPNESS_TURNING = 0.3
 
 
 class Recipe(NamedTuple):
@@ -44,9 +50,8 @@ class Plain(NamedTuple):
     layer: Layer
     covariance: rules.Covariance
     support: Support
-    shares: Floats
-    dials: Floats
-    dial_squares: Floats
+    slim: Slim
+    log_sharpness: Dial  # of the softmax that turns scores into probabilities
     surprise: Floats  # the posterior less the prediction
     proba: Floats
     noise: Noise
@@ -59,9 +64,8 @@ def new_plain(features: int, classes: int, recipe: Recipe) -> Plain:
         new_layer(features, recipe.buckets, classes),
         rules.new_covariance(features if recipe.rule == rules.AROW else 0),
         new_support(features, classes, recipe.budget),
-        new_shares(classes),
-        zeros(3),
-        full(1, 3),
+        new_slim(features if recipe.rule == rules.SLIM else 0, classes),
+        new_dial(),
         zeros(classes),
         zeros(classes),
         new_noise(classes),
@@ -69,10 +73,33 @@ def new_plain(features: int, classes: int, recipe: Recipe) -> Plain:
 
 
 @inlined
-def _turn(dials: Floats, squares: Floats, dial: int, gradient: float) -> None:
-    squares[dial] = squares[dial] * np.float32(_DIAL_KEEP) + gradient * gradient + np.float32(1e-3)
-    turned = dials[dial] + np.float32(_DIAL_RATE) * gradient / np.sqrt(squares[dial])
-    dials[dial] = min(max(turned, np.float32(-6)), np.float32(6))
+def _aim_sgd(model: Plain, width: int, label: int, classes: int, weight: float) -> Pace:
+    layer, recipe, row = model.layer, model.recipe, model.inputs.rows[0]
+    rules.aim_by_loss(layer, recipe.loss, label, classes, weight)
+    slowing = 1.0 if recipe.adaptive else 1 / np.sqrt(row + 1)
+    if row % _DECAY_PAUSE == 0:
+        keep = np.float32(1 - _DECAY_PAUSE * _WEIGHT_DECAY * slowing)
+        for j in range(width):
+            scale(layer.weights[j], keep, layer.weights[j])
+    return Pace(recipe.strength * slowing, _SGD_KEEP, 1.0, 1.0 if recipe.adaptive else 0.0)
+
+
+@inlined
+def _aim_by_margin(
+    model: Plain, width: int, tokens: tuple[Tokens, Tokens], label: int, classes: int, weight: float
+) -> Pace:
+    layer, recipe, z = model.layer, model.recipe, model.inputs.z
+    margin, rate = rules.aim_at_margin(layer, label, classes), 0.0
+    if recipe.rule == rules.SVM:
+        size = weight if margin < 1 else 0.0
+        learn_support(model.support, model.inputs, width, recipe.budget, layer.gradient, size)
+        rate = _SVM_TOKEN_RATE * size
+    elif recipe.rule != rules.AROW:
+        rate = weight * rules.margin_step(recipe.rule, recipe.strength, margin, z, tokens)
+    elif margin < 1 and weight > 0:
+        r = recipe.strength / weight
+        rules.arow_step(layer, model.covariance, z, width, tokens, 1.0 - margin, r, classes)
+    return Pace(rate, 0.0, 1.0, 0.0)
 
 
 @Entry
@@ -80,89 +107,45 @@ def advance(
     state: Pinned, rows: Rows, lessons: Lessons, out: Answers, classes: int, steps: int
 ) -> None:
     model: Plain = unpin(state)
-    inputs, layer, noise, dials = model.inputs, model.layer, model.noise, model.dials
-    z, width, rule, strength = (
-        inputs.z,
-        rows.values.shape[1],
-        model.recipe.rule,
-        model.recipe.strength,
-    )
+    inputs, layer, noise, rule = model.inputs, model.layer, model.noise, model.recipe.rule
+    z, posterior, surprise, width = inputs.z, noise.posterior, model.surprise, rows.values.shape[1]
     linear_width = 0 if rule == rules.SVM else width
     for i in range(len(rows.values)):
-        label, trusted = np.int64(lessons.labels[i]), lessons.trusted[i]
+        row, label, trusted = inputs.rows[0], np.int64(lessons.labels[i]), lessons.trusted[i]
         if steps & PREDICT:
             read_row(inputs, rows.values[i])
         tokens = row_tokens(inputs, rows, i)
-        sharpness = np.float32(1) if rule == rules.SLIM else np.exp(dials[_SHARPNESS])
+        sharpness = np.float32(1) if rule == rules.SLIM else np.exp(model.log_sharpness[0])
 
         if steps & PREDICT:
-            refit_noise(noise, classes, inputs.rows[0])
+            refit_noise(noise, classes, row)
             score(layer, z, linear_width, tokens)
             if rule == rules.SVM:
-                add_kernel_scores(model.support, inputs, width, strength, layer.scores)
+                add_kernel_scores(model.support, inputs, width, model.recipe.strength, layer.scores)
             elif rule == rules.SLIM:
-                for j in range(0, classes, WIDTH):
-                    quick, slow = load(model.shares, (0, j)), load(model.shares, (1, j))
-                    store(
-                        layer.scores, j, load(layer.scores, j) + quick * dials[0] + slow * dials[1]
-                    )
+                add_recent_labels(model.slim, layer.scores)
             softmax(layer.scores, classes, sharpness, model.proba)
 
         judge(noise, model.proba, label, trusted)
-        answer(out, i, model.proba, noise.posterior, label, classes)
-        if not (steps & LEARN and label >= 0):
-            continue
+        answer(out, i, model.proba, posterior, label, classes)
 
-        learn_noise(noise, model.proba, label, trusted, classes)
-        for j in range(0, classes, WIDTH):
-            store(model.surprise, j, load(noise.posterior, j) - load(model.proba, j))
-        weight, pace = float(lessons.weights[i]), Pace(0.0, 0.0, 1.0, 0.0)
-        if rule == rules.SLIM:
-            for speed in range(len(model.shares)):
-                _turn(dials, model.dial_squares, speed, dot(model.surprise, model.shares[speed]))
-            learn_shares(model.shares, label, noise.posterior)
+        if steps & LEARN and label >= 0:
+            learn_noise(noise, model.proba, label, trusted, classes)
             for j in range(0, classes, WIDTH):
-                doubt = one_hot(label, j) - load(noise.posterior, j)
-                store(
-                    layer.gradient,
-                    j,
-                    (load(model.surprise, j) + doubt * _SLIM_LABEL_SHARE) * weight,
-                )
-            pace = _SLIM_PACE
-        elif classes > 1:
-            _turn(
-                dials,
-                model.dial_squares,
-                np.int64(_SHARPNESS),
-                sharpness * dot(model.surprise, layer.scores),
-            )
-            if rule == rules.SGD:
-                rules.aim_by_loss(layer, model.recipe.loss, label, classes, weight)
-                pace = Pace(strength, _SGD_KEEP, 1.0, 1.0)
-                if not model.recipe.adaptive:
-                    pace = Pace(strength / np.sqrt(inputs.rows[0] + 1), 0.0, 1.0, 0.0)
-            else:
-                margin, rate = rules.aim_at_margin(layer, label, classes), 0.0
-                if rule == rules.SVM:
-                    size = weight if margin < 1 else 0.0
-                    learn_support(
-                        model.support, inputs, width, model.recipe.budget, layer.gradient, size
+                store(surprise, j, load(posterior, j) - load(model.proba, j))
+            weight, pace = float(lessons.weights[i]), Pace(0.0, 0.0, 1.0, 0.0)
+            if rule == rules.SLIM:
+                if weight > 0:
+                    pace = aim_at_posterior(
+                        model.slim, layer, z, width, row, label, posterior, surprise
                     )
-                    rate = _SVM_TOKEN_RATE * size
-                elif rule != rules.AROW:
-                    rate = weight * rules.margin_step(rule, strength, margin, z, tokens)
-                elif margin < 1 and weight > 0:
-                    rules.arow_step(
-                        layer,
-                        model.covariance,
-                        z,
-                        width,
-                        tokens,
-                        1.0 - margin,
-                        strength / weight,
-                        classes,
-                    )
-                pace = Pace(rate, 0.0, 1.0, 0.0)
-        if pace.rate > 0:
-            step(layer, z, linear_width, tokens, pace)
-        learn_scale(inputs)
+            elif classes > 1:
+                gradient = sharpness * dot(surprise, layer.scores)
+                turn(model.log_sharpness, gradient, _SHARPNESS_TURNING, -6.0, 6.0)
+                if rule == rules.SGD:
+                    pace = _aim_sgd(model, width, label, classes, weight)
+                else:
+                    pace = _aim_by_margin(model, width, tokens, label, classes, weight)
+            if pace.rate > 0:
+                step(layer, z, linear_width, tokens, pace)
+            learn_scale(inputs)

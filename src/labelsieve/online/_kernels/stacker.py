@@ -27,6 +27,7 @@ MEMBERS = WIDTH
 
 _FIRST_WEIGHTS, _FIRST_VARIANCES = (0.17, 0.015), (0.12, 0.055)  # of probabilities, of logarithms
 _CURVATURE = 0.45
+_ROWS_PER_NEGATIVE_WEIGHT = 1000.0
 _RELAXING, _RELAXING_PAUSE = 0.00065, 16  # back toward the prior, so that weights can follow drift
 _UNDONE_SHARE = 0.86  # of the noise matrix; undoing it all would blow up small errors
 
@@ -96,6 +97,8 @@ def learn_weights(
     stacker: Stacker, proba: Floats, posterior: Floats, classes: int, row: int
 ) -> None:
     size, gain = len(stacker.weights), stacker.gain
+    # A few wrong labels could turn the whole vote around, so negative weights have to be earned.
+    least = -row / _ROWS_PER_NEGATIVE_WEIGHT
     for i in range(0, size, WIDTH):
         gradient = spread(0)
         for k in range(classes):
@@ -105,7 +108,8 @@ def learn_weights(
     weigh_rows(stacker.covariance, stacker.gradient, size, gain)
     damping = np.float32(1 / (1 + _CURVATURE * max(0, dot(stacker.gradient, gain))))
     for i in range(0, size, WIDTH):
-        store(stacker.weights, i, load(stacker.weights, i) + load(gain, i) * damping)
+        moved = load(stacker.weights, i) + load(gain, i) * damping
+        store(stacker.weights, i, max(moved, least))
     add_outer(stacker.covariance, gain, size, gain, np.float32(-_CURVATURE) * damping)
     if row % _RELAXING_PAUSE == 0:
         approach(stacker.weights, stacker.first_weights, np.float32(_RELAXING))
