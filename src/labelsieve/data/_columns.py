@@ -28,6 +28,8 @@ MAX_DENSE = 1024
 MIXED = pl.Struct({"number": pl.Float64, "date": pl.Datetime("us"), "text": pl.String})
 SPARSE = pl.List(pl.Struct({"index": pl.UInt32, "value": pl.Float32}))
 
+_SPARSE_NAME = "sparse features"
+_SCATTER = 0x9E3779B1  # spreads small numbers over all 32 bits
 _SLICE_CELLS = 2**20
 
 
@@ -52,7 +54,7 @@ def sparse_column(matrix: Any) -> pl.Series:
     bounds = pl.DataFrame({"start": matrix.indptr[:-1], "end": matrix.indptr[1:]})
     places = bounds.select(pl.int_ranges("start", "end")).to_series()
     picked = places.list.eval(pl.lit(entries).gather(pl.element()))
-    return picked.cast(SPARSE).alias("sparse features")
+    return picked.cast(SPARSE).alias(_SPARSE_NAME)
 
 
 def squashed(values: Any) -> Any:
@@ -106,12 +108,27 @@ class Table:
         data = self._data
         if isinstance(data, list):
             return data
-        if isinstance(data, pl.DataFrame):
-            return data.iter_rows(named=True)  # type: ignore[return-value]
         if hasattr(data, "iloc"):
             return list(data.to_dict("records"))
-        rows = data if isinstance(data, np.ndarray) else (row.toarray().ravel() for row in data)
-        return (dict(enumerate(row.tolist())) for row in rows)
+        if isinstance(data, np.ndarray):
+            return (dict(enumerate(row)) for row in data.tolist())
+        if isinstance(data, pl.DataFrame):
+            return map(_flat_record, data.iter_rows(named=True))
+        if data.shape[1] <= MAX_DENSE:
+            return Table(data.toarray()).records()
+        return Table(sparse_column(data)).records()
+
+
+def _flat_record(row: dict[str, Any]) -> dict[Hashable, Any]:
+    record: dict[Hashable, Any] = {}
+    for name, cell in row.items():
+        if isinstance(cell, dict) and cell.keys() == MIXED.to_schema().keys():
+            record[name] = next((kind for kind in cell.values() if kind is not None), None)
+        elif name == _SPARSE_NAME:
+            record |= {entry["index"]: entry["value"] for entry in cell}
+        else:
+            record[name] = cell
+    return record
 
 
 def _rows(data: Iterable[Any]) -> Any:
@@ -143,7 +160,7 @@ def _named_cells(data: Any) -> Iterable[tuple[Hashable, Any]]:
         return enumerate(data.T)
     if data.shape[1] <= MAX_DENSE:
         return enumerate(data.toarray().T)
-    return [("sparse features", sparse_column(data))]
+    return [(_SPARSE_NAME, sparse_column(data))]
 
 
 def _from_pandas(cells: Any) -> NDArray[Any]:
@@ -182,7 +199,8 @@ def _add_series(columns: Columns, name: Hashable, cells: pl.Series) -> None:
         entries = cells.filter(sizes > 0).explode().struct.unnest()
         rows = np.repeat(np.arange(len(cells)), sizes.to_numpy())
         values = squashed(np.nan_to_num(entries["value"].to_numpy(), posinf=0, neginf=0))
-        columns.words.append(Words(rows, entries["index"].to_numpy(), values))
+        hashes = (entries["index"].to_numpy() + np.uint32(1)) * np.uint32(_SCATTER)
+        columns.words.append(Words(rows, hashes, values))
     else:
         _add_objects(columns, name, cells.to_list())
 

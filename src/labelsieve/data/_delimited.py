@@ -118,6 +118,8 @@ class _Parser:
                 or not frame.select(pl.any_horizontal(filled).all()).item()
             ):
                 return None
+        if " " in text:  # as the `csv` module does
+            frame = frame.with_columns(pl.col(pl.String).str.strip_chars_start(" "))
         lines = pl.int_range(self._line + 1, self._line + 1 + len(frame), eager=True).alias(LINE)
         self._line += len(frame)
         return grid.tidied(frame.hstack([lines]))

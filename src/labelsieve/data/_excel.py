@@ -16,7 +16,10 @@ def read_excel(path: Path, request: Request) -> Iterator[pl.DataFrame]:
     """The sheet that has the anchor column."""
     try:
         with CalamineWorkbook.from_path(path) as book:
-            sheets = {name: book.get_sheet_by_name(name) for name in _sheet_names(book, request)}
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False)
+                for name in _sheet_names(book, request)
+            }
     except CalamineError as error:
         raise InputError(f"The workbook cannot be read: {error}. Save it again.") from error
     heads = {

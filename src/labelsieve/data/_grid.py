@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from statistics import median_low
 
 import polars as pl
 
@@ -23,7 +24,9 @@ def find_header(rows: Sequence[Sequence[str]], anchor: str) -> int | None:
 
 
 def no_header(rows: Sequence[Sequence[str]], anchor: str) -> InputError:
-    names = [cell.strip() for cell in max(rows, key=_filled, default=[]) if cell.strip()]
+    usual = median_low([_filled(row) for row in rows if _filled(row)] or [0])
+    likely = next((row for row in rows if _filled(row) >= usual), [])
+    names = [cell.strip() for cell in likely if cell.strip()]
     if not names:
         return InputError("The file is empty. It needs a header and at least one row.")
     if len(names) == 1:
@@ -49,7 +52,10 @@ class Grid:
         self._note = request.note
         self._is_first = True
         self._header = [cell.strip() for cell in header]
-        self._anchor = find_column(request.anchor, self._header) or request.anchor
+        anchor = find_column(request.anchor, self._header)
+        if not anchor:
+            raise no_header([header], request.anchor)
+        self._anchor = anchor
         if self._header.count(self._anchor) > 1:
             raise InputError(f"Several columns are named {self._anchor!r}. Rename all but one.")
         seen: Counter[str] = Counter()

@@ -25,7 +25,9 @@ _BY_SUFFIX = {
     **dict.fromkeys((".parquet", ".pq"), read_parquet),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_excel),
 }
-# Text formats are told by their first line, comments aside, so they need no file name.
+_TEXT_BY_SUFFIX = {"csv": read_delimited, "tsv": read_delimited, "arff": read_arff}
+_TEXT_BY_SUFFIX |= {"jsonl": read_json_lines, "ndjson": read_json_lines}
+# Text with any other name, or with none, is told by its first line, comments aside.
 _BY_OPENING = {
     r"\{": read_json_lines,
     r"\[\s*(\{|\]|$)": read_json_array,
@@ -111,20 +113,17 @@ def _frames(source: str | Path, request: Request) -> Iterator[pl.DataFrame]:
             raise InputError(f"{str(path)!r} is a folder. Name a file in it.")
         if read := _BY_SUFFIX.get(path.suffix.lower()):
             return read(path, request)
+    suffixes = [] if path is None else path.name.lower().split(".")[1:]
+    read_text = next((_TEXT_BY_SUFFIX[s] for s in suffixes[::-1] if s in _TEXT_BY_SUFFIX), None)
     pieces, head = text_pieces(path, request), []
-    for piece in pieces:
+    while read_text is None and (piece := next(pieces, "")):
         head.append(piece)
-        if opening := re.search(r"^[ \t]*(?!//)([^\s#%].*)", piece, re.MULTILINE):
-            for pattern, read_text in _BY_OPENING.items():
-                if re.match(pattern, opening[1]) and not _is_named_delimited(path, read_text):
-                    return read_text(chain(head, pieces), request)
-            break
-    return read_delimited(chain(head, pieces), request)
-
-
-def _is_named_delimited(path: Path | None, guess: object) -> bool:
-    """A CSV file's title may be a bare number, which would pass for an svmlight row."""
-    return guess is read_svmlight and bool(path and re.search(r"(?i)\.[ct]sv\b", path.name))
+        if opening := re.search(r"^[ \t]*([^\s#%].*)", piece, re.MULTILINE):
+            matches = (
+                read for pattern, read in _BY_OPENING.items() if re.match(pattern, opening[1])
+            )
+            read_text = next(matches, read_delimited)
+    return (read_text or read_delimited)(chain(head, pieces), request)
 
 
 def _unnested(frame: pl.DataFrame) -> pl.DataFrame:

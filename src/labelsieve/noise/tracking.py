@@ -2,6 +2,10 @@
 
 A row with class probabilities p and label j has the posterior q(k) ∝ p(k) T[k, j]. T is fitted by
 online expectation-maximisation: it is the fading share of posteriors that went with each label.
+
+That is too slow for a sudden rise in noise: the model would turn unsure first, and then explain
+the wrong labels by its own doubt. So a quick filter runs beside it, over sixteen guesses at what
+further share of labels has lately been drawn at random. Its estimate is mixed into T.
 """
 
 from typing import NamedTuple
@@ -9,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.compiled import Counters, Floats, counters, inlined, kernel, zeros
-from labelsieve.compiled.lanes import WIDTH, load, store
+from labelsieve.compiled import Counters, Floats, counters, full, inlined, kernel, zeros
+from labelsieve.compiled.lanes import WIDTH, lane_numbers, load, store, total, where
 from labelsieve.compiled.maths import dot, is_due, one_hot, scale
 
 _FORGETTING = 0.001  # a row
@@ -20,6 +24,8 @@ _CELL_ROWS = 0.2  # keeps a mistake that has not been seen yet possible
 _LEAST_CHANCE = 1e-5
 _MOST_ODDS = 0.8  # of any one wrong label against the right one
 _ANCHORING_ROWS = 30
+_SURGE_STEP = 0.04  # between guesses
+_SURGE_CHANCE, _CALMING_CHANCE = 1e-5, 1e-3  # a row
 
 
 class Noise(NamedTuple):
@@ -28,10 +34,12 @@ class Noise(NamedTuple):
     likelihood: Floats  # T, transposed
     evidence: Floats  # fading sums of posteriors
     totals: NDArray[np.float64]  # sums of all posteriors
+    surge_odds: Floats  # for each guess
+    surge: Floats
     of_label: Floats  # the likelihood of the current row's label
     posterior: Floats
     rate: Floats  # the fading mean of p_wrong, and the rows behind it
-    classes: Counters  # how many `likelihood` was fitted for
+    classes: Counters  # how many `likelihood` was fitted for; 0 when it is stale
     next_fit: Counters
     trusted_rows: Counters
 
@@ -42,6 +50,8 @@ def new_noise(classes: int) -> Noise:
         zeros(*square),
         zeros(*square),
         np.zeros(square),
+        full(np.eye(WIDTH)[0], WIDTH),
+        zeros(1),
         zeros(classes),
         zeros(classes),
         zeros(2),
@@ -52,26 +62,50 @@ def new_noise(classes: int) -> Noise:
 
 
 @inlined
-def judge(noise: Noise, proba: Floats, label: int, trusted: bool) -> None:
+def judge(noise: Noise, proba: Floats, label: int, trusted: bool, classes: int) -> None:
     """Fill in the posterior. With no label (-1), it is `proba`."""
     if label < 0:
         scale(proba, np.float32(1), noise.posterior)
         return
     for i in range(0, len(proba), WIDTH):
-        likelihood = one_hot(label, i) if trusted else load(noise.likelihood, (label, i))
+        usual = load(noise.likelihood, (label, i))
+        surged = usual + (np.float32(1) / np.float32(classes) - usual) * noise.surge[0]
+        likelihood = one_hot(label, i) if trusted else surged
         store(noise.of_label, i, likelihood)
         store(noise.posterior, i, likelihood * load(proba, i))
     scale(noise.posterior, np.float32(1) / dot(proba, noise.of_label), noise.posterior)
 
 
 @inlined
-def learn_noise(noise: Noise, proba: Floats, label: int, trusted: bool, classes: int) -> None:
+def _learn_surge(noise: Noise, usual: float, classes: int) -> None:
+    """`usual` is the chance that T alone gave the label."""
+    guesses = lane_numbers() * _SURGE_STEP
+    odds = load(noise.surge_odds, 0) * (
+        usual + guesses * (np.float32(1) / np.float32(classes) - usual)
+    )
+    odds = odds * (np.float32(1) / total(odds)) + where(guesses > 0, _SURGE_CHANCE, _CALMING_CHANCE)
+    store(noise.surge_odds, 0, odds)
+    noise.surge[0] = total(odds * guesses)
+
+
+@inlined
+def learn_noise(
+    noise: Noise, proba: Floats, label: int, trusted: bool, classes: int, row: int
+) -> None:
     """Count the row that `judge` has just seen."""
+    pause = min(row // 8, max(32, 2 * classes))
+    if is_due(noise.next_fit, row, pause):
+        keep, noise.classes[0] = (1 - _FORGETTING) ** (pause + 1.0), 0
+        for j in range(classes):
+            for i in range(0, classes, WIDTH):
+                faded = load(noise.evidence, (j, i)) * keep + 1e-12  # never subnormal
+                store(noise.evidence, (j, i), faded)
     for k in range(classes):
         noise.totals[label, k] += noise.posterior[k]
     if trusted:  # checked rows say nothing about how often the others are wrong
         noise.trusted_rows[0] += 1
         return
+    _learn_surge(noise, dot(proba, noise.likelihood[label]), classes)
     # Where the model is unsure the posterior only echoes T, so such rows count for less.
     sureness = dot(proba, proba)
     for i in range(0, classes, WIDTH):
@@ -92,20 +126,14 @@ def _keep_own_label_first(likelihood: Floats, k: int, classes: int) -> None:
 
 
 @kernel
-def refit_noise(noise: Noise, classes: int, rows: int) -> bool:
-    """Fit the matrix again if that is due or a class is new, and say whether it was."""
-    pause = min(rows // 8, max(32, 2 * classes))
-    keep = np.float32(1)
-    if is_due(noise.next_fit, rows, pause):
-        keep = np.float32((1 - _FORGETTING) ** (pause + 1.0))
-    elif noise.classes[0] == classes:
+def refit_noise(noise: Noise, classes: int) -> bool:
+    """Fit the matrix again if it is stale or a class is new, and say whether it was."""
+    if noise.classes[0] == classes:
         return False
-    noise.classes[0] = classes
-    evidence = noise.evidence
+    noise.classes[0], evidence = classes, noise.evidence
     seen, wrong = _FIRST_GUESS_ROWS, _FIRST_GUESS_ROWS * _FIRST_GUESS
     for j in range(classes):
         for k in range(classes):
-            evidence[j, k] = evidence[j, k] * keep + np.float32(1e-12)  # never subnormal
             seen += evidence[j, k]
             wrong += evidence[j, k] * (j != k)
     pooled = min(wrong / seen, 0.9 * (classes - 1) / classes)

@@ -22,7 +22,7 @@ METHODS: dict[str, Callable[..., online.Learner]] = {
 def learner_named(method: str, seed: int) -> online.Learner:
     """`rad-NAME` puts RAD in front of the learner NAME."""
     name = method.lower().removeprefix("rad-")
-    if name not in METHODS:
+    if name not in METHODS or method.lower() in ("rad-rad", "rad-voting"):
         raise InputError(
             f"There is no method {method!r}. Choose from {', '.join(METHODS)}, "
             "or rad- before a plain learner, as in rad-arow."

@@ -91,7 +91,7 @@ def advance(
         tokens = row_tokens(inputs, rows, i)
 
         if steps & PREDICT:
-            if refit_noise(noise, classes, row):
+            if refit_noise(noise, classes):
                 stacker.refit_unmixing(model.stacker, noise.likelihood, classes)
             read_trends(trends, z)
             read_current(memory, inputs, trends)
@@ -108,12 +108,12 @@ def advance(
             recent.vote_succession(model.succession, classes, votes[_SUCCESSION])
             stacker.combine(model.stacker, votes, classes, model.proba)
 
-        judge(noise, model.proba, label, trusted)
+        judge(noise, model.proba, label, trusted, classes)
         answer(out, i, model.proba, posterior, label, classes)
 
         if steps & LEARN and label >= 0:
             trust = posterior[label]
-            learn_noise(noise, model.proba, label, trusted, classes)
+            learn_noise(noise, model.proba, label, trusted, classes, row)
             stacker.learn_weights(model.stacker, model.proba, posterior, classes, row)
             networks.learn_networks(
                 nets, inputs, trends.extended, width, tokens, noise, label, network_votes

@@ -118,7 +118,7 @@ def advance(
         sharpness = np.float32(1) if rule == rules.SLIM else np.exp(model.log_sharpness[0])
 
         if steps & PREDICT:
-            refit_noise(noise, classes, row)
+            refit_noise(noise, classes)
             score(layer, z, linear_width, tokens)
             if rule == rules.SVM:
                 add_kernel_scores(model.support, inputs, width, model.recipe.strength, layer.scores)
@@ -126,11 +126,11 @@ def advance(
                 add_recent_labels(model.slim, layer.scores)
             softmax(layer.scores, classes, sharpness, model.proba)
 
-        judge(noise, model.proba, label, trusted)
+        judge(noise, model.proba, label, trusted, classes)
         answer(out, i, model.proba, posterior, label, classes)
 
         if steps & LEARN and label >= 0:
-            learn_noise(noise, model.proba, label, trusted, classes)
+            learn_noise(noise, model.proba, label, trusted, classes, row)
             for j in range(0, classes, WIDTH):
                 store(surprise, j, load(posterior, j) - load(model.proba, j))
             weight, pace = float(lessons.weights[i]), Pace(0.0, 0.0, 1.0, 0.0)

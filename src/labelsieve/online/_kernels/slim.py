@@ -15,15 +15,18 @@ from labelsieve.online._kernels.dials import Dial, new_dial, turn
 from labelsieve.online._kernels.layer import Layer, Pace
 from labelsieve.online._kernels.recent import learn_shares, new_shares
 
-_RATE, _KEEP = 0.35, 0.9995
+_RATE, _KEEP = 0.4, 0.999
 _LABEL_SHARE = 0.05  # of the target; lets a change win over a model that is sure of itself
-_SHARE_TURNING, _RATE_TURNING = 0.02, 0.15
+_SHARE_TURNING, _RATE_TURNING = 0.05, 0.15
+_USUAL_RATE = 0.01
 _SLOWEST, _FASTEST = -3.5, 1.5  # logarithms of the factor on the rate
 _TRAIL_RATE, _TRAIL_PAUSE = 0.12, 32
 
 
 class Slim(NamedTuple):
     shares: Floats
+    usual: Floats  # the shares over a long time, which the bias already covers
+    unusual: Floats  # `shares` less that
     quick_weight: Dial
     slow_weight: Dial
     log_rate: Dial
@@ -33,14 +36,21 @@ class Slim(NamedTuple):
 
 def new_slim(features: int, classes: int) -> Slim:
     dials = new_dial(), new_dial(), new_dial()
-    return Slim(new_shares(classes), *dials, zeros(features, classes), zeros(classes))
+    return Slim(
+        new_shares(classes),
+        zeros(classes),
+        new_shares(classes),
+        *dials,
+        zeros(features, classes),
+        zeros(classes),
+    )
 
 
 @inlined
 def add_recent_labels(slim: Slim, scores: Floats) -> None:
     for i in range(0, len(scores), WIDTH):
-        quick = load(slim.shares, (0, i)) * slim.quick_weight[0]
-        store(scores, i, load(scores, i) + quick + load(slim.shares, (1, i)) * slim.slow_weight[0])
+        quick = load(slim.unusual, (0, i)) * slim.quick_weight[0]
+        store(scores, i, load(scores, i) + quick + load(slim.unusual, (1, i)) * slim.slow_weight[0])
 
 
 @inlined
@@ -54,10 +64,13 @@ def aim_at_posterior(
     posterior: Floats,
     surprise: Floats,
 ) -> Pace:
-    turn(slim.quick_weight, dot(surprise, slim.shares[0]), _SHARE_TURNING, 0.0, 6.0)
-    turn(slim.slow_weight, dot(surprise, slim.shares[1]), _SHARE_TURNING, 0.0, 6.0)
+    turn(slim.quick_weight, dot(surprise, slim.unusual[0]), _SHARE_TURNING, -6.0, 6.0)
+    turn(slim.slow_weight, dot(surprise, slim.unusual[1]), _SHARE_TURNING, -6.0, 6.0)
     learn_shares(slim.shares, label, posterior)
+    approach(slim.usual, slim.shares[1], np.float32(_USUAL_RATE))
     for i in range(0, len(surprise), WIDTH):
+        for speed in range(len(slim.shares)):
+            store(slim.unusual, (speed, i), load(slim.shares, (speed, i)) - load(slim.usual, i))
         doubt = one_hot(label, i) - load(posterior, i)
         store(layer.gradient, i, load(surprise, i) + doubt * _LABEL_SHARE)
 
