@@ -150,7 +150,7 @@ def test_the_scan_finds_the_nearest_row_and_leaves_hold_shares():
     X, truth = blobs(2500, columns=20, spread=0.5)
     model = online.RADVoting().partial_fit(X[:2400], truth[:2400])
     near, forest = model._state.neighbours, model._state.forest
-    count = near.metric.count[0]
+    count = near.metric.used[0]
     points = near.points[:, :count].transpose(0, 2, 1).reshape(-1, count)
     for x in as_dicts(X[2400:]):
         model.predict_one(x)

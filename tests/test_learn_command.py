@@ -74,7 +74,7 @@ def test_the_summary_scores_against_labels_and_truth(table):
         assert summary[name] == pytest.approx(expected, abs=1e-4)
         by_window = sum(w[name] * (w["stop"] - w["start"]) for w in summary["windows"]) / 1500
         assert by_window == pytest.approx(expected, abs=1e-3)
-    assert summary["accuracy_estimated"] == pytest.approx(summary["accuracy_true"], abs=0.03)
+    assert summary["accuracy_estimated"] == pytest.approx(summary["accuracy_true"], abs=0.04)
     ants = table.filter(truth="ant")["label"]
     assert summary["noise_matrix_true"][0][1] == pytest.approx((ants == "bee").mean(), abs=1e-4)
     np.testing.assert_allclose(

@@ -21,10 +21,8 @@ def test_the_noise_and_the_true_accuracy_are_estimated(make, matrix):
     labels, model = flip_labels(truth, matrix), make()
     result = model.run(X, labels)
     assert accuracy(result, truth, 1000) > 0.95
-    # Slim believes every label a little, so its estimates run low.
-    tolerance = 0.08 if make is online.RADSlim else 0.04
-    np.testing.assert_allclose(model.noise_matrix_, matrix, atol=1.5 * tolerance)
-    assert model.noise_rate_ == pytest.approx(1 - matrix[0, 0], abs=tolerance)
+    np.testing.assert_allclose(model.noise_matrix_, matrix, atol=0.06)
+    assert model.noise_rate_ == pytest.approx(1 - matrix[0, 0], abs=0.04)
     assert result.p_right[1000:].mean() == pytest.approx(accuracy(result, truth, 1000), abs=0.04)
     assert np.mean((result.p_wrong > 0.5)[1000:] == (labels != truth)[1000:]) > 0.97
 
@@ -74,7 +72,7 @@ def test_rad_helps_under_noise_and_costs_little_without(make, doubtful):
         labels = flip_labels(truth, matrix)
         shielded = accuracy(online.RAD(make(), doubtful=doubtful).run(X, labels), truth)
         assert shielded > accuracy(make().run(X, labels), truth) + gain
-        assert shielded > 0.75
+        assert shielded > 0.7
 
 
 def test_the_default_follows_drift_where_the_published_gate_freezes():

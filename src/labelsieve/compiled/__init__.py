@@ -7,9 +7,12 @@ from labelsieve.compiled._arrays import (
     arrays_of,
     carried_over,
     counters,
+    f32,
     full,
+    i64,
     integers,
     padded,
+    u64,
     zeros,
 )
 from labelsieve.compiled._compiling import Entry, inlined, kernel
@@ -24,12 +27,15 @@ __all__ = [
     "arrays_of",
     "carried_over",
     "counters",
+    "f32",
     "full",
+    "i64",
     "inlined",
     "integers",
     "kernel",
     "padded",
     "pin",
+    "u64",
     "unpin",
     "zeros",
 ]

@@ -1,8 +1,8 @@
 """The plain arrays that hold a compiled model's state."""
 
 import math
-from collections.abc import Iterator
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -13,6 +13,11 @@ Floats = NDArray[np.float32]
 Integers = NDArray[np.int32]
 Counters = NDArray[np.int64]
 State = TypeVar("State", bound=tuple[Any, ...])
+
+# Casts for kernels. Numba would else compute in float64, and check each index for a minus sign.
+f32 = cast(Callable[[Any], float], np.float32)
+i64 = cast(Callable[[Any], int], np.int64)
+u64 = cast(Callable[[Any], int], np.uint64)
 
 _CACHE_LINE = 64
 

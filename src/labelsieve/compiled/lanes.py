@@ -84,10 +84,10 @@ def _llvm(name: str) -> Callable[..., Any]:
     return build
 
 
-for _name, _instruction in dict(add="fadd", sub="fsub", mul="fmul", truediv="fdiv").items():
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     _define(getattr(operator, _name), _arithmetic(_instruction), _lanes)
     _define(getattr(operator, f"i{_name}"), _arithmetic(_instruction), _lanes)
-for _name, _sign in dict(lt="<", le="<=", eq="==", ge=">=", gt=">").items():
+for _name, _sign in {"lt": "<", "le": "<=", "eq": "==", "ge": ">=", "gt": ">"}.items():
     _define(getattr(operator, _name), _comparison(_sign), _mask)
 _define(operator.and_, lambda builder, a, b: builder.and_(a, b), _mask, operand=_mask)
 _define(min, _choice("<"), _lanes)

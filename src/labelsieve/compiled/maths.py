@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.compiled._arrays import Counters, Floats
+from labelsieve.compiled._arrays import Counters, Floats, f32, i64, u64
 from labelsieve.compiled._compiling import inlined, kernel
 from labelsieve.compiled.lanes import (
     WIDTH,
@@ -82,7 +82,7 @@ def dot(a: Floats, b: Floats) -> float:
 
 @inlined
 def largest_at(values: Floats, count: int) -> int:
-    best, at = np.float32(-np.inf), 0
+    best, at = f32(-np.inf), 0
     for i in range(0, count, WIDTH):
         lanes = first(count, i, load(values, i), -np.inf)
         top = highest(lanes)
@@ -101,7 +101,7 @@ def softmax(scores: Floats, count: int, sharpness: float, out: Floats) -> None:
         lanes = first(count, i, exp(min(load(scores, i) - peak, 0) * sharpness), 0.0)
         store(out, i, lanes)
         mass += lanes
-    scale(out, np.float32(1) / total(mass), out)
+    scale(out, f32(1) / total(mass), out)
 
 
 @inlined
@@ -111,10 +111,10 @@ def weigh_rows(matrix: Floats, weights: Floats, count: int, out: Floats) -> None
         # Four sums, so that each addition need not wait for the last.
         a, b, c, d = load(out, i), spread(0), spread(0), spread(0)
         for row in range(0, count, 4):
-            a += load(matrix, (row, i)) * weights[np.uint64(row)]
-            b += load(matrix, (row + 1, i)) * weights[np.uint64(row + 1)]
-            c += load(matrix, (row + 2, i)) * weights[np.uint64(row + 2)]
-            d += load(matrix, (row + 3, i)) * weights[np.uint64(row + 3)]
+            a += load(matrix, (row, i)) * weights[u64(row)]
+            b += load(matrix, (row + 1, i)) * weights[u64(row + 1)]
+            c += load(matrix, (row + 2, i)) * weights[u64(row + 2)]
+            d += load(matrix, (row + 3, i)) * weights[u64(row + 3)]
         store(out, i, (a + b) + (c + d))
 
 
@@ -131,7 +131,7 @@ def add_outer(matrix: Floats, left: Floats, count: int, right: Floats, factor: f
 def invert(matrix: Floats, size: int, least_pivot: float) -> None:
     """Invert in place, without swapping rows: for matrices with a strong diagonal."""
     for pivot in range(size):
-        inverse = np.float32(1 / max(matrix[pivot, pivot], least_pivot))
+        inverse = f32(1 / max(matrix[pivot, pivot], least_pivot))
         matrix[pivot, pivot] = 1
         scale(matrix[pivot], inverse, matrix[pivot])
         for row in range(size):
@@ -148,11 +148,11 @@ def is_due(next_row: Counters, row: int, pause: int) -> bool:
     due = row >= next_row[0]
     if due:
         next_row[0] = row + 1 + pause
-    return due  # type: ignore[no-any-return]
+    return due
 
 
 @inlined
 def random_below(state: NDArray[np.uint64], bound: int) -> int:
     """A draw from a 64-bit linear congruential generator, whose high half is used."""
-    state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return np.int64(((state[0] >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32))
+    state[0] = state[0] * u64(6364136223846793005) + u64(1442695040888963407)
+    return i64(((state[0] >> u64(32)) * u64(bound)) >> u64(32))

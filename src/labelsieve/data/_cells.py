@@ -110,8 +110,4 @@ class CellReader:
         kinds = [kind for kind in (number, date, text) if kind.count()]
         if len(kinds) < 2:
             return kinds[0] if kinds else text
-        return (
-            pl.DataFrame({"number": number, "date": date, "text": text})
-            .cast(MIXED.to_schema())
-            .to_struct()
-        )
+        return pl.DataFrame({"number": number, "date": date, "text": text}).to_struct().cast(MIXED)

@@ -84,6 +84,8 @@ class Table:
         else:
             data = _rows(data)
         self._data = data
+        self.height: int
+        self._width: int
         self.height, self._width = (
             (len(data), len(data[0])) if isinstance(data, list) else data.shape
         )

@@ -150,5 +150,5 @@ def _overflow(
     """Words that stand for the cells of a feature that came too late for a slot."""
     name = np.uint32(name_hash(f"{feature[0]}\0{feature[1]}"))
     if feature[1] == CATEGORY:
-        return (values.astype(np.uint32) << 9) ^ name, np.ones_like(values)
+        return ((values.astype(np.uint32) << 9) ^ name).astype(np.uint32), np.ones_like(values)
     return np.full(len(values), name), squashed(values)

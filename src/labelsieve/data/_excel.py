@@ -1,6 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -53,5 +53,5 @@ def _sheet_names(book: CalamineWorkbook, request: Request) -> list[str]:
     return book.sheet_names if chosen is None else [chosen]
 
 
-def _texts(row: list[object]) -> list[str]:
+def _texts(row: Sequence[object]) -> list[str]:
     return [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]

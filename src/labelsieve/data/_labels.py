@@ -32,7 +32,7 @@ def _refuse_measurements(distinct: pl.Series, rows: int) -> None:
         fractions = (distinct.cast(pl.Float64, strict=False) % 1 > 0).sum()
         if fractions > _FEW_CLASSES or len(distinct) > 10 * _FEW_CLASSES:
             raise InputError(
-                f"Column {distinct.name!r} has {len(distinct):,} different values in {rows:,} rows, "
+                f"Column {distinct.name!r} has {len(distinct):,} values in {rows:,} rows, "
                 "so it holds measurements or ids. Choose a column of classes as the label."
             )
 
@@ -94,5 +94,6 @@ class LabelReader:
 
     def _note_once(self, message: str) -> None:
         if message not in self._notes and len(self._notes) < _NOTES:
+            hint = "" if self._notes else " With --labels exact, every spelling is a class."
             self._notes.add(message)
-            self._note(f"{message} (--labels exact keeps every spelling as a class.)")
+            self._note(message + hint)

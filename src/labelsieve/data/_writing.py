@@ -1,6 +1,5 @@
 """Results, written whole or not at all."""
 
-import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -47,7 +46,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield temporary
         if path.exists():
             temporary.chmod(path.stat().st_mode)
-        os.replace(temporary, path)
+        temporary.replace(path)
 
 
 @contextmanager

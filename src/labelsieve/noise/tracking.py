@@ -13,7 +13,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.compiled import Counters, Floats, counters, full, inlined, kernel, zeros
+from labelsieve.compiled import (
+    Counters,
+    Floats,
+    counters,
+    f32,
+    full,
+    inlined,
+    kernel,
+    zeros,
+)
 from labelsieve.compiled.lanes import WIDTH, lane_numbers, load, store, total, where
 from labelsieve.compiled.maths import dot, is_due, one_hot, scale
 
@@ -65,25 +74,35 @@ def new_noise(classes: int) -> Noise:
 def judge(noise: Noise, proba: Floats, label: int, trusted: bool, classes: int) -> None:
     """Fill in the posterior. With no label (-1), it is `proba`."""
     if label < 0:
-        scale(proba, np.float32(1), noise.posterior)
+        scale(proba, f32(1), noise.posterior)
         return
     for i in range(0, len(proba), WIDTH):
         usual = load(noise.likelihood, (label, i))
-        surged = usual + (np.float32(1) / np.float32(classes) - usual) * noise.surge[0]
+        surged = usual + (f32(1) / f32(classes) - usual) * noise.surge[0]
         likelihood = one_hot(label, i) if trusted else surged
         store(noise.of_label, i, likelihood)
         store(noise.posterior, i, likelihood * load(proba, i))
-    scale(noise.posterior, np.float32(1) / dot(proba, noise.of_label), noise.posterior)
+    scale(noise.posterior, f32(1) / dot(proba, noise.of_label), noise.posterior)
+
+
+@inlined
+def aim_through_noise(
+    gradient: Floats, proba: Floats, noise: Noise, label: int, lean: float, label_share: float
+) -> None:
+    """The way from a model's `proba` to its own posterior, mixed with `noise`'s and the label."""
+    own_share = f32(1 - lean - label_share) / dot(proba, noise.of_label)
+    for i in range(0, len(proba), WIDTH):
+        own = load(proba, i) * load(noise.of_label, i) * own_share
+        others = load(noise.posterior, i) * lean + one_hot(label, i) * label_share
+        store(gradient, i, own + others - load(proba, i))
 
 
 @inlined
 def _learn_surge(noise: Noise, usual: float, classes: int) -> None:
     """`usual` is the chance that T alone gave the label."""
     guesses = lane_numbers() * _SURGE_STEP
-    odds = load(noise.surge_odds, 0) * (
-        usual + guesses * (np.float32(1) / np.float32(classes) - usual)
-    )
-    odds = odds * (np.float32(1) / total(odds)) + where(guesses > 0, _SURGE_CHANCE, _CALMING_CHANCE)
+    odds = load(noise.surge_odds, 0) * (usual + guesses * (f32(1) / f32(classes) - usual))
+    odds = odds * (f32(1) / total(odds)) + where(guesses > 0, _SURGE_CHANCE, _CALMING_CHANCE)
     store(noise.surge_odds, 0, odds)
     noise.surge[0] = total(odds * guesses)
 

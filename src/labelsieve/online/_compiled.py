@@ -31,6 +31,8 @@ class CompiledLearner(Learner):
         super().__init__()
         self._encoder = Encoder()
         self._state: Any = None
+        self._sizes = (0, 0)
+        self._scored: tuple[bytes, Sequence[Any]] | None = None  # the row that the state has read
 
     @abstractmethod
     def _new_state(self, features: int, classes: int) -> Any:
@@ -189,7 +191,7 @@ class CompiledLearner(Learner):
             self._state = self._new_state(*sizes)
         elif force or sizes != self._sizes:
             self._state = carried_over(self._state, self._new_state(*sizes))
-        self._sizes: tuple[int, int] = sizes
+        self._sizes = sizes
         self._state.inputs.is_category[self._encoder.categories] = 1
 
         # Buffers for single rows. A memoryview is written several times faster than an array.
@@ -197,9 +199,10 @@ class CompiledLearner(Learner):
         self._one_values = memoryview(values)
         self._one_row = Rows(np.frombuffer(values, np.float32).reshape(1, width), *_NO_WORDS)
         self._one_lesson, self._one_answer = _blank_lessons(1), _blank_answers(1, self._class_count)
-        self._one_label, self._one_weight, self._one_trusted = (a.data for a in self._one_lesson)
+        views: list[Any] = [array.data for array in self._one_lesson]
+        self._one_label, self._one_weight, self._one_trusted = views
         self._one_proba = self._one_answer.proba[0]
-        self._scored: tuple[bytes, Sequence[Any]] | None = None
+        self._scored = None
         self._pinned = pin(self._state)
         self._kernel = self._entry.compiled_for(
             self._pinned, self._one_row, self._one_lesson, self._one_answer, 0, 0

@@ -32,7 +32,7 @@ class Classes:
         if len(self.codes.keys() | set(labels) - {None}) > MAX_CLASSES:
             raise InputError(
                 f"The labels have more than {MAX_CLASSES:,} different values, which is the limit. "
-                "If they are measurements or ids, choose another column, or group them into classes."
+                "If they are measurements or ids, choose another column, or group them."
             )
 
 

@@ -84,7 +84,7 @@ class Learner(ABC):
         proba = self._probabilities_of(X)
         if not proba.shape[1]:
             return np.full(len(proba), None)
-        return label_array(self._classes.names)[proba.argmax(axis=1)]  # type: ignore[no-any-return]
+        return label_array(self._classes.names)[proba.argmax(axis=1)]
 
     @property
     def classes_(self) -> NDArray[Any]:
@@ -140,7 +140,7 @@ class Learner(ABC):
     def _probabilities_of(self, X: Any) -> NDArray[np.float64]:
         parts = [self._probabilities(part) for _, part in Table(X).slices()]
         proba = np.vstack([np.empty((0, len(self._classes.names))), *parts])
-        return proba / proba.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+        return proba / proba.sum(axis=1, keepdims=True)
 
     def _ordered_classes(self) -> list[Any]:
         classes: list[Any] = list(dict.fromkeys([*self._classes.names, *self._announced]))

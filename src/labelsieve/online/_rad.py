@@ -50,7 +50,7 @@ class RAD(Learner):
         seed: int = 0,
     ) -> None:
         super().__init__()
-        self.classifier = SGD() if classifier is None else classifier
+        self.classifier: Any = SGD() if classifier is None else classifier
         if isinstance(self.classifier, type) or not hasattr(self.classifier, "learn_one"):
             raise InputError(
                 f"{classifier!r} cannot learn row by row. Pass a labelsieve learner or a River "
@@ -153,5 +153,5 @@ class RAD(Learner):
 
     def _probabilities(self, table: Table) -> NDArray[Any]:
         if self._is_plain and self._in_step():
-            return self.classifier._probabilities(table)  # type: ignore[no-any-return]
+            return self.classifier._probabilities(table)
         return np.array([list(self.predict_proba_one(x).values()) for x in table.records()])

@@ -20,7 +20,7 @@ class Window:
 
 @dataclass(frozen=True)
 class Period:
-    """Expected or real rows of each true class (down) and label (across), from `start` to `stop`."""
+    """Expected or real rows of each true class (down) and label (across), in a stretch."""
 
     start: int
     stop: int
@@ -81,7 +81,7 @@ class StreamSummary:
 
 def noise_matrix(counts: NDArray[np.float64]) -> NDArray[np.float64]:
     """Each row as shares; zeros for a class that had no rows."""
-    return (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)).round(4)  # type: ignore[no-any-return]
+    return (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)).round(4)
 
 
 class Tracker:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsieve.compiled import Entry, Floats, Pinned, unpin, zeros
+from labelsieve.compiled import Entry, Floats, Pinned, f32, i64, unpin, zeros
 from labelsieve.compiled.maths import scale
 from labelsieve.data import Rows
 from labelsieve.noise.tracking import Noise, judge, learn_noise, new_noise, refit_noise
@@ -85,7 +85,7 @@ def advance(
     z, posterior, width = inputs.z, noise.posterior, rows.values.shape[1]
     network_votes = votes[_NETWORKS:_SHARES]
     for i in range(len(rows.values)):
-        row, label, trusted = inputs.rows[0], np.int64(lessons.labels[i]), lessons.trusted[i]
+        row, label, trusted = inputs.rows[0], i64(lessons.labels[i]), lessons.trusted[i]
         if steps & PREDICT:
             read_row(inputs, rows.values[i])
         tokens = row_tokens(inputs, rows, i)
@@ -104,7 +104,7 @@ def advance(
                 nets, inputs, trends.extended, width, tokens, classes, network_votes
             )
             for speed in range(len(model.shares)):
-                scale(model.shares[speed], np.float32(1), votes[_SHARES + speed])
+                scale(model.shares[speed], f32(1), votes[_SHARES + speed])
             recent.vote_succession(model.succession, classes, votes[_SUCCESSION])
             stacker.combine(model.stacker, votes, classes, model.proba)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from labelsieve.compiled import Floats, full, inlined
+from labelsieve.compiled import Floats, f32, full, inlined
 
 Dial = Floats  # its value, and the fading sum of its squared gradients
 
@@ -13,6 +13,6 @@ def new_dial() -> Dial:
 
 @inlined
 def turn(dial: Dial, gradient: float, rate: float, least: float, most: float) -> None:
-    dial[1] = dial[1] * np.float32(0.999) + gradient * gradient + np.float32(1e-3)
-    turned = dial[0] + np.float32(rate) * gradient / np.sqrt(dial[1])
-    dial[0] = min(max(turned, np.float32(least)), np.float32(most))
+    dial[1] = dial[1] * f32(0.999) + gradient * gradient + f32(1e-3)
+    turned = dial[0] + f32(rate) * gradient / np.sqrt(dial[1])
+    dial[0] = min(max(turned, f32(least)), f32(most))

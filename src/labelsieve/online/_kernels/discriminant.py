@@ -5,9 +5,7 @@ Two votes are linear discriminant analysis with slow and quick means. The third 
 
 from typing import NamedTuple
 
-import numpy as np
-
-from labelsieve.compiled import Counters, Floats, counters, inlined, kernel, zeros
+from labelsieve.compiled import Counters, Floats, counters, f32, i64, inlined, kernel, zeros
 from labelsieve.compiled.lanes import WIDTH, load, spread, store, total
 from labelsieve.compiled.maths import (
     add_outer,
@@ -41,7 +39,7 @@ class Discriminant(NamedTuple):
     scatter: Floats
     scatter_rows: Floats
     precision: Floats
-    means: Floats  # [speed, class, feature]
+    means: Floats  # [vote, class, feature]
     pulled_means: Floats  # times the precision
     counts: Floats
     pulled: Floats  # the current row, times the precision
@@ -54,15 +52,18 @@ class Discriminant(NamedTuple):
 def new_discriminant(features: int, classes: int) -> Discriminant:
     size = min(features, _MOST_FEATURES)
     return Discriminant(
-        zeros(size, size),
-        zeros(1),
-        zeros(size, size),
-        *zeros(2, len(_MEAN_RATES), classes, size),
-        zeros(len(_MEAN_RATES), classes),
-        *zeros(3, size),
-        zeros(classes),
-        counters(),
-    )  # type: ignore[arg-type]
+        scatter=zeros(size, size),
+        scatter_rows=zeros(1),
+        precision=zeros(size, size),
+        means=zeros(len(_MEAN_RATES), classes, size),
+        pulled_means=zeros(len(_MEAN_RATES), classes, size),
+        counts=zeros(len(_MEAN_RATES), classes),
+        pulled=zeros(size),
+        residual=zeros(size),
+        replayed=zeros(size),
+        scores=zeros(classes),
+        next_fit=counters(),
+    )
 
 
 @inlined
@@ -84,11 +85,11 @@ def vote_discriminant(
             lda.scores[k] = -total(distance)
         # Heavy tails: a row that is far from every class says less.
         least = abs(lda.scores[largest_at(lda.scores, classes)])
-        sharpness = np.float32(_SHARPNESS * (size + _TAIL) / (least + _TAIL))
+        sharpness = f32(_SHARPNESS * (size + _TAIL) / (least + _TAIL))
         for i in range(0, classes, WIDTH):
             prior = rough_log(load(lda.counts, (0, i)) + 1) * _PRIOR_POWER
             store(lda.scores, i, load(lda.scores, i) * sharpness + prior)
-        softmax(lda.scores, classes, np.float32(1), votes[vote])
+        softmax(lda.scores, classes, f32(1), votes[vote])
 
 
 @inlined
@@ -120,13 +121,13 @@ def relearn_discriminant(
         for i in range(0, size, WIDTH):
             raw, centre = load(memory.cells, (2 * i // WIDTH, row, 0)), load(inputs.settled.mean, i)
             store(z, i, standardised(raw, centre, load(inputs.inverse_spread, i)))
-        _absorb(lda, z, size, row, np.int64(memory.labels[row]), memory.trust[row])
+        _absorb(lda, z, size, row, i64(memory.labels[row]), memory.trust[row])
     _refit(lda, size, classes)
 
 
 @inlined
 def _absorb(lda: Discriminant, z: Floats, size: int, row: int, label: int, trust: float) -> None:
-    weight = np.float32(_LEAST_WEIGHT + (1 - _LEAST_WEIGHT) * trust)
+    weight = f32(_LEAST_WEIGHT + (1 - _LEAST_WEIGHT) * trust)
     for i in range(0, size, WIDTH):
         slow, quick = load(lda.means, (0, label, i)), load(lda.means, (1, label, i))
         store(lda.residual, i, load(z, i) - slow - (quick - slow) * _QUICK_SHARE)
@@ -136,9 +137,9 @@ def _absorb(lda: Discriminant, z: Floats, size: int, row: int, label: int, trust
         lda.scatter_rows[0] += unbiased
     for vote, least_rate in enumerate(_MEAN_RATES):
         # The centroids take each label as given, so early mistakes cannot confirm themselves.
-        share = np.float32(1) if vote == _CENTROIDS else weight
+        share = f32(1) if vote == _CENTROIDS else weight
         lda.counts[vote, label] += share
-        rate = np.float32(share * max(1 / (lda.counts[vote, label] + _CENTRE_ROWS), least_rate))
+        rate = f32(share * max(1 / (lda.counts[vote, label] + _CENTRE_ROWS), least_rate))
         approach(lda.means[vote, label], z, rate)
         approach(lda.pulled_means[vote, label], lda.pulled, rate)
 
@@ -147,9 +148,9 @@ def _absorb(lda: Discriminant, z: Floats, size: int, row: int, label: int, trust
 def _refit(lda: Discriminant, size: int, classes: int) -> None:
     rows = lda.scatter_rows[0]
     prior_rows = _PRIOR_ROWS_PER_FEATURE * size + _PRIOR_SHARE * rows
-    keep = np.float32(min(1, _REMEMBERED_ROWS / (rows + 1)))
+    keep = f32(min(1, _REMEMBERED_ROWS / (rows + 1)))
     for j in range(size):
-        scale(lda.scatter[j], np.float32(1 / (rows + prior_rows)), lda.precision[j])
+        scale(lda.scatter[j], f32(1 / (rows + prior_rows)), lda.precision[j])
         lda.precision[j, j] += _PRIOR_VARIANCE * prior_rows / (rows + prior_rows)
         scale(lda.scatter[j], keep, lda.scatter[j])
     lda.scatter_rows[0] *= keep

@@ -8,7 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsieve.compiled import Counters, Floats, Integers, counters, inlined, integers
+from labelsieve.compiled import (
+    Counters,
+    Floats,
+    Integers,
+    counters,
+    f32,
+    inlined,
+    integers,
+    u64,
+)
 from labelsieve.compiled.lanes import WIDTH, load, spread, store
 from labelsieve.compiled.maths import dot, is_due, one_hot, scale
 from labelsieve.online._kernels.memory import ROWS, Memory
@@ -45,8 +54,8 @@ def vote_forests(nodes: Nodes, leaves: Integers, current: Floats, votes: Floats)
     while moved:
         moved = False
         for tree in range(_TREES):
-            node = np.uint64(leaves[tree])
-            cell = current[np.uint64(nodes.column[node])]
+            node = u64(leaves[tree])
+            cell = current[u64(nodes.column[node])]
             child = nodes.left[node] + ((cell < nodes.low[node]) | (cell > nodes.high[node]))
             moved |= child != leaves[tree]
             leaves[tree] = child
@@ -56,7 +65,7 @@ def vote_forests(nodes: Nodes, leaves: Integers, current: Floats, votes: Floats)
             shares = spread(0)
             for tree in range(start, stop):
                 shares += load(nodes.shares, (leaves[tree], i))
-            store(votes, (forest, i), shares * (np.float32(1) / np.float32(stop - start)))
+            store(votes, (forest, i), shares * (f32(1) / f32(stop - start)))
 
 
 @inlined
@@ -66,8 +75,8 @@ def learn_forests(
     nodes, nursery = forest.nodes, forest.nursery
     for tree in range(_TREES):
         leaf = forest.leaves[tree]
-        nodes.size[leaf] = min(nodes.size[leaf] + np.float32(1), np.float32(_LEAF_ROWS))
-        rate = np.float32(1) / nodes.size[leaf]
+        nodes.size[leaf] = min(nodes.size[leaf] + f32(1), f32(_LEAF_ROWS))
+        rate = f32(1) / nodes.size[leaf]
         for i in range(0, len(posterior), WIDTH):
             target = load(posterior, i) if tree >= _CLEANED else one_hot(label, i)
             shares = load(nodes.shares, (leaf, i))
@@ -77,11 +86,11 @@ def learn_forests(
             tree, span = forest.grown[turn] % _LONG, _RECENT_ROWS
         elif turn == 1 and is_due(forest.next_long, row, min(row // 24, _LONG_PAUSE)):
             tree, span = _LONG + forest.grown[turn] % (_TREES - _LONG), ROWS
-            scale(nursery.importance, np.float32(_IMPORTANCE_KEEP), nursery.importance)
+            scale(nursery.importance, f32(_IMPORTANCE_KEEP), nursery.importance)
         else:
             continue
         forest.grown[turn] += 1
-        least_weight = np.float32(_DOUBTED_WEIGHT if tree >= _CLEANED else 1)
+        least_weight = f32(_DOUBTED_WEIGHT if tree >= _CLEANED else 1)
         use_trends = dot(trend_gate, trend_gate) > 0.25
         grow(
             nodes, tree, nursery, memory, max(0, row + 1 - span), row + 1, least_weight, use_trends

@@ -5,7 +5,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.compiled import Counters, Floats, counters, full, inlined, kernel, zeros
+from labelsieve.compiled import (
+    Counters,
+    Floats,
+    counters,
+    f32,
+    full,
+    inlined,
+    kernel,
+    u64,
+    zeros,
+)
 from labelsieve.compiled.lanes import WIDTH, Lanes, first_lane, load, sqrt, store, where
 from labelsieve.compiled.maths import first, is_due, rough_log
 from labelsieve.data import LARGEST, Rows
@@ -20,7 +30,7 @@ _TRACE = 1e-6
 
 
 class Moments(NamedTuple):
-    count: Floats
+    rows: Floats
     mean: Floats
     variance: Floats
 
@@ -49,12 +59,20 @@ class Tokens(NamedTuple):
 
 def new_inputs(features: int) -> Inputs:
     return Inputs(
-        *(zeros(features) for _ in range(5)),
-        *(Moments(*zeros(3, features)) for _ in range(2)),
-        np.zeros(features + 1, np.uint32),
-        full(1, features + 1),
-        *(counters() for _ in range(4)),
-    )  # type: ignore[arg-type]
+        raw=zeros(features),
+        z=zeros(features),
+        is_category=zeros(features),
+        is_usual=zeros(features),
+        inverse_spread=zeros(features),
+        settled=Moments(*zeros(3, features)),
+        spell=Moments(*zeros(3, features)),
+        token_hashes=np.zeros(features + 1, np.uint32),
+        ones=full(1, features + 1),
+        token_count=counters(),
+        rows=counters(),
+        spell_start=counters(),
+        spell_end=counters(),
+    )
 
 
 @inlined
@@ -68,8 +86,8 @@ def standardised(raw: Lanes, mean: Lanes, inverse_spread: Lanes) -> Lanes:
 @inlined
 def token_hash(feature: int, value: float) -> int:
     bits = np.float32(value).view(np.uint32)
-    key = np.uint64(bits) + (np.uint64(feature + 1) << np.uint64(32))
-    return (key * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)  # type: ignore[return-value]
+    key = u64(bits) + (u64(feature + 1) << u64(32))
+    return (key * u64(0x9E3779B97F4A7C15)) >> u64(32)
 
 
 @inlined
@@ -98,9 +116,9 @@ def read_row(inputs: Inputs, values: Floats) -> None:
 def row_tokens(inputs: Inputs, rows: Rows, row: int) -> tuple[Tokens, Tokens]:
     """The bias and categories, and the words, which in a long text count for less each."""
     start, stop, count = rows.word_starts[row], rows.word_starts[row + 1], inputs.token_count[0]
-    word_scale = np.float32(1) / np.sqrt(np.float32(1 + (stop - start) / 16))
+    word_scale = f32(1) / np.sqrt(f32(1 + (stop - start) / 16))
     return (
-        Tokens(inputs.token_hashes[:count], inputs.ones[:count], np.float32(1)),
+        Tokens(inputs.token_hashes[:count], inputs.ones[:count], f32(1)),
         Tokens(rows.word_hashes[start:stop], rows.word_values[start:stop], word_scale),
     )
 
@@ -114,9 +132,9 @@ def learn_scale(inputs: Inputs) -> bool:
         reach = min(_OUTLIER_Z / load(inputs.inverse_spread, i), 1e15)
         value = min(max(raw, centre - reach), centre + reach)
         seen = where((raw > MISSING) & (load(inputs.is_category, i) == 0), 1, 0)
-        count = load(spell.count, i) + seen
+        count = load(spell.rows, i) + seen
         share, offset = seen / max(count, 1), value - load(spell.mean, i)
-        store(spell.count, i, count)
+        store(spell.rows, i, count)
         store(spell.mean, i, load(spell.mean, i) + share * offset)
         store(spell.variance, i, (1 - share) * (load(spell.variance, i) + share * offset * offset))
     row = inputs.rows[0]
@@ -131,14 +149,14 @@ def learn_scale(inputs: Inputs) -> bool:
 def _settle(inputs: Inputs) -> None:
     old, new = inputs.settled, inputs.spell
     for i in range(0, len(inputs.raw), WIDTH):
-        count, variance = load(new.count, i), load(new.variance, i)
+        count, variance = load(new.rows, i), load(new.variance, i)
         old_mean, old_variance = load(old.mean, i), load(old.variance, i)
         # A spread far above the recent one came from a wild value among the first rows.
         is_spoilt = (variance > 0) & (variance * 1e4 < old_variance) & (count > 7)
-        old_count = where(is_spoilt, 0, min(load(old.count, i), _REMEMBERED_ROWS))
+        old_count = where(is_spoilt, 0, min(load(old.rows, i), _REMEMBERED_ROWS))
         share, offset = count / max(count + old_count, 1), load(new.mean, i) - old_mean
         variance = (1 - share) * (old_variance + share * offset * offset) + share * variance
-        store(old.count, i, old_count + count)
+        store(old.rows, i, old_count + count)
         store(old.mean, i, where(old_count > 0, old_mean + share * offset, load(new.mean, i)))
         store(old.variance, i, variance)
         store(inputs.inverse_spread, i, where(variance > 1e-30, 1 / sqrt(variance), 0))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsieve.compiled import Floats, inlined, zeros
+from labelsieve.compiled import Floats, f32, inlined, u64, zeros
 from labelsieve.compiled.lanes import WIDTH, load, spread, sqrt, store
 from labelsieve.compiled.maths import add_outer, dot, weigh_rows
 from labelsieve.online._kernels.inputs import Tokens
@@ -46,8 +46,8 @@ def new_layer(numbers: int, buckets: int, outputs: int) -> Layer:
 @inlined
 def bucket_of(layer: Layer, token: int) -> int:
     """Rounding up keeps bucket 0 for the bias, whose hash is 0."""
-    scaled = np.uint64(token) * np.uint64(len(layer.token_squares) - 1) + np.uint64(2**32 - 1)
-    return scaled >> np.uint64(32)  # type: ignore[return-value]
+    scaled = u64(token) * u64(len(layer.token_squares) - 1) + u64(2**32 - 1)
+    return scaled >> u64(32)
 
 
 @inlined
@@ -77,8 +77,8 @@ def step(
     size = dot(layer.gradient, layer.gradient)
     if size < _NEGLIGIBLE:
         return
-    rate, keep, floor = np.float32(pace.rate), np.float32(pace.keep), np.float32(pace.floor)
-    size *= np.float32(pace.gain)
+    rate, keep, floor = f32(pace.rate), f32(pace.keep), f32(pace.floor)
+    size *= f32(pace.gain)
     for i in range(0, width, WIDTH):
         x = load(numbers, i)
         squares = load(layer.squares, i) * keep + (x * x * size + 1e-12)  # never subnormal

@@ -6,16 +6,17 @@ rows with no sorting. They then vote three times by their labels, and once by th
 
 from typing import NamedTuple
 
-import numpy as np
-
 from labelsieve.compiled import (
     Counters,
     Floats,
     Integers,
     counters,
+    f32,
+    i64,
     inlined,
     integers,
     kernel,
+    u64,
     zeros,
 )
 from labelsieve.compiled.lanes import (
@@ -47,7 +48,7 @@ class Metric(NamedTuple):
     columns: Integers  # of the memory
     weights: Floats
     caps: Floats
-    count: Counters
+    used: Counters
     merits: Floats  # [column]
 
 
@@ -63,7 +64,13 @@ class Neighbours(NamedTuple):
 
 def new_neighbours(features: int, classes: int) -> Neighbours:
     return Neighbours(
-        Metric(integers(_MOST_COLUMNS), *zeros(2, _MOST_COLUMNS), counters(), zeros(2 * features)),
+        Metric(
+            integers(_MOST_COLUMNS),
+            zeros(_MOST_COLUMNS),
+            zeros(_MOST_COLUMNS),
+            counters(),
+            zeros(2 * features),
+        ),
         zeros(_SCANNED // _BLOCK, min(2 * features, _MOST_COLUMNS), _BLOCK),
         zeros(_SCANNED, classes),
         zeros(2 * features),
@@ -129,7 +136,7 @@ def refit_metric(
                 cells = standardised(cells, centre, inverse)
             store(near.points, at, cells * weight)
         count += 1
-    metric.count[0] = count
+    metric.used[0] = count
 
 
 @inlined
@@ -155,7 +162,7 @@ def _scan(near: Neighbours, held: int) -> tuple[Lanes, Lanes]:
     for start in range(0, held, _BLOCK):
         block = start // _BLOCK
         a = b = c = d = spread(0)
-        for j in range(near.metric.count[0]):
+        for j in range(near.metric.used[0]):
             a += _squared_gap(load(points, (block, j, 0)), near.point[j], caps[j])
             b += _squared_gap(load(points, (block, j, WIDTH)), near.point[j], caps[j])
             c += _squared_gap(load(points, (block, j, 2 * WIDTH)), near.point[j], caps[j])
@@ -174,30 +181,30 @@ def vote_neighbours(near: Neighbours, memory: Memory, inputs: Inputs, votes: Flo
         is_category = load(inputs.is_category, i) > 0
         store(near.position, 2 * i, where(is_category, load(inputs.raw, i), load(inputs.z, i)))
         store(near.position, 2 * i + WIDTH, load(memory.current, 2 * i + WIDTH))
-    for j in range(metric.count[0]):
-        near.point[j] = near.position[np.uint64(metric.columns[j])] * metric.weights[j]
+    for j in range(metric.used[0]):
+        near.point[j] = near.position[u64(metric.columns[j])] * metric.weights[j]
     halves = _scan(near, min(rows, _SCANNED))
 
     nearest, excess = lowest(min(halves[0], halves[1])), spread(0)
     for distances in halves:
         excess += where(distances < _FAR / 2, distances - nearest, 0)
-    unit = total(excess) / np.float32(max(1, min(rows, _FOUND))) + np.float32(1e-6)
+    unit = total(excess) / f32(max(1, min(rows, _FOUND))) + f32(1e-6)
     newest = (rows - 1) & (_SCANNED - 1)
     for half, distances in enumerate(halves):
         ages = newest - load(near.found, half * WIDTH)
         log_age = rough_log(where(ages < 0, ages + _SCANNED, ages) + 6)
-        farness = (distances - nearest) * (np.float32(1) / unit)
+        farness = (distances - nearest) * (f32(1) / unit)
         for vote, (by_distance, by_age) in enumerate(_WEIGHTINGS):
             weights = exp(0 - farness * by_distance - log_age * by_age)
             store(near.weights, (vote, half * WIDTH), where(distances < _FAR / 2, weights, 0))
     for vote in range(len(_WEIGHTINGS)):
         mass = total(load(near.weights, (vote, 0)) + load(near.weights, (vote, WIDTH)))
-        scale(near.weights[vote], np.float32(1) / (mass + np.float32(1e-20)), near.weights[vote])
+        scale(near.weights[vote], f32(1) / (mass + f32(1e-20)), near.weights[vote])
 
     for i in range(0, votes.shape[1], WIDTH):
         a = b = c = d = spread(0)
         for j in range(_FOUND):
-            place, w = np.int64(near.found[j]), near.weights[:, j]
+            place, w = i64(near.found[j]), near.weights[:, j]
             row = (rows - 1 - ((newest - place) & (_SCANNED - 1))) & (ROWS - 1)
             label, posterior = one_hot(memory.labels[row], i), load(near.posteriors, (place, i))
             a, b, c = a + label * w[0], b + label * w[1], c + label * w[2]
@@ -209,6 +216,6 @@ def vote_neighbours(near: Neighbours, memory: Memory, inputs: Inputs, votes: Flo
 @inlined
 def learn_neighbours(near: Neighbours, row: int, posterior: Floats) -> None:
     place = row & (_SCANNED - 1)
-    for j in range(near.metric.count[0]):
+    for j in range(near.metric.used[0]):
         near.points[place // _BLOCK, j, place % _BLOCK] = near.point[j]
-    scale(posterior, np.float32(1), near.posteriors[place])
+    scale(posterior, f32(1), near.posteriors[place])

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.compiled import Floats, inlined, zeros
+from labelsieve.compiled import Floats, f32, i64, inlined, zeros
 from labelsieve.compiled.lanes import WIDTH, floor, load, store, where
-from labelsieve.compiled.maths import dot, one_hot, softmax
-from labelsieve.noise.tracking import Noise
+from labelsieve.compiled.maths import dot, softmax
+from labelsieve.noise.tracking import Noise, aim_through_noise
 from labelsieve.online._kernels.inputs import Inputs, Tokens, token_hash
 from labelsieve.online._kernels.layer import Layer, Pace, new_layer, score, step
 
@@ -57,7 +57,7 @@ def _other_tokens(
     nets: Networks, inputs: Inputs, width: int, words: Tokens
 ) -> tuple[tuple[Tokens, Tokens], tuple[Tokens, Tokens]]:
     """The output layer's, which is the bias alone, and the table's."""
-    one = np.float32(1)
+    one = f32(1)
     bias = Tokens(inputs.token_hashes[:1], inputs.ones[:1], one)
     nothing = Tokens(inputs.token_hashes[:0], inputs.ones[:0], one)
     cells = Tokens(nets.cell_hashes[:width], inputs.ones[:width], one)
@@ -83,21 +83,12 @@ def vote_networks(
     bias, cells = _other_tokens(nets, inputs, width, tokens[1])
     score(nets.linear, inputs.z, width, tokens)
     score(nets.hidden, extended, len(extended), tokens)
-    score(nets.table, inputs.z, np.int64(0), cells)
+    score(nets.table, inputs.z, i64(0), cells)
     for i in range(0, _HIDDEN, WIDTH):
         store(nets.activations, i, max(load(nets.hidden.scores, i), 0))
     score(nets.output, nets.activations, len(nets.activations), bias)
     for member, layer in enumerate((nets.linear, nets.output, nets.table)):
-        softmax(layer.scores, classes, np.float32(1), votes[member])
-
-
-@inlined
-def _aim(gradient: Floats, proba: Floats, noise: Noise, label: int, lean: float) -> None:
-    own_share = np.float32(1 - lean - _LABEL_SHARE) / dot(proba, noise.of_label)
-    for i in range(0, len(proba), WIDTH):
-        own = load(proba, i) * load(noise.of_label, i) * own_share
-        others = load(noise.posterior, i) * lean + one_hot(label, i) * _LABEL_SHARE
-        store(gradient, i, own + others - load(proba, i))
+        softmax(layer.scores, classes, f32(1), votes[member])
 
 
 @inlined
@@ -113,9 +104,9 @@ def learn_networks(
 ) -> None:
     bias, cells = _other_tokens(nets, inputs, width, tokens[1])
     output, hidden = nets.output, nets.hidden
-    _aim(nets.linear.gradient, votes[0], noise, label, _LINEAR_LEAN)
-    _aim(output.gradient, votes[1], noise, label, _NETWORK_LEAN)
-    _aim(nets.table.gradient, votes[2], noise, label, _TABLE_LEAN)
+    aim_through_noise(nets.linear.gradient, votes[0], noise, label, _LINEAR_LEAN, _LABEL_SHARE)
+    aim_through_noise(output.gradient, votes[1], noise, label, _NETWORK_LEAN, _LABEL_SHARE)
+    aim_through_noise(nets.table.gradient, votes[2], noise, label, _TABLE_LEAN, _LABEL_SHARE)
     for unit in range(_HIDDEN):
         is_active = nets.activations[unit] > 0
         hidden.gradient[unit] = dot(output.weights[unit], output.gradient) * is_active
@@ -123,4 +114,4 @@ def learn_networks(
     step(output, nets.activations, len(nets.activations), bias, _OUTPUT_PACE)
     step(hidden, extended, len(extended), tokens, _HIDDEN_PACE)
     rate = _TABLE_RATE / np.sqrt(max(1, width + min(len(tokens[1].hashes), 64)))
-    step(nets.table, inputs.z, np.int64(0), cells, Pace(rate, _TABLE_KEEP, _TABLE_FLOOR, 1.0))
+    step(nets.table, inputs.z, i64(0), cells, Pace(rate, _TABLE_KEEP, _TABLE_FLOOR, 1.0))

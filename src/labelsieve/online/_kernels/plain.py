@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsieve.compiled import Entry, Floats, Pinned, inlined, unpin, zeros
+from labelsieve.compiled import Entry, Floats, Pinned, f32, i64, inlined, unpin, zeros
 from labelsieve.compiled.lanes import WIDTH, load, store
 from labelsieve.compiled.maths import dot, scale, softmax
 from labelsieve.data import Rows
@@ -21,7 +21,7 @@ from labelsieve.online._kernels.inputs import (
     row_tokens,
 )
 from labelsieve.online._kernels.layer import Layer, Pace, new_layer, score, step
-from labelsieve.online._kernels.slim import Slim, add_recent_labels, aim_at_posterior, new_slim
+from labelsieve.online._kernels.slim import Slim, add_recent_labels, aim_at_belief, new_slim
 from labelsieve.online._kernels.support import (
     Support,
     add_kernel_scores,
@@ -78,7 +78,7 @@ def _aim_sgd(model: Plain, width: int, label: int, classes: int, weight: float) 
     rules.aim_by_loss(layer, recipe.loss, label, classes, weight)
     slowing = 1.0 if recipe.adaptive else 1 / np.sqrt(row + 1)
     if row % _DECAY_PAUSE == 0:
-        keep = np.float32(1 - _DECAY_PAUSE * _WEIGHT_DECAY * slowing)
+        keep = f32(1 - _DECAY_PAUSE * _WEIGHT_DECAY * slowing)
         for j in range(width):
             scale(layer.weights[j], keep, layer.weights[j])
     return Pace(recipe.strength * slowing, _SGD_KEEP, 1.0, 1.0 if recipe.adaptive else 0.0)
@@ -111,11 +111,11 @@ def advance(
     z, posterior, surprise, width = inputs.z, noise.posterior, model.surprise, rows.values.shape[1]
     linear_width = 0 if rule == rules.SVM else width
     for i in range(len(rows.values)):
-        row, label, trusted = inputs.rows[0], np.int64(lessons.labels[i]), lessons.trusted[i]
+        row, label, trusted = inputs.rows[0], i64(lessons.labels[i]), lessons.trusted[i]
         if steps & PREDICT:
             read_row(inputs, rows.values[i])
         tokens = row_tokens(inputs, rows, i)
-        sharpness = np.float32(1) if rule == rules.SLIM else np.exp(model.log_sharpness[0])
+        sharpness = np.exp(model.log_sharpness[0])
 
         if steps & PREDICT:
             refit_noise(noise, classes)
@@ -134,18 +134,15 @@ def advance(
             for j in range(0, classes, WIDTH):
                 store(surprise, j, load(posterior, j) - load(model.proba, j))
             weight, pace = float(lessons.weights[i]), Pace(0.0, 0.0, 1.0, 0.0)
+            gradient = sharpness * dot(surprise, layer.scores)
+            turn(model.log_sharpness, gradient, _SHARPNESS_TURNING, -6.0, 6.0)
             if rule == rules.SLIM:
                 if weight > 0:
-                    pace = aim_at_posterior(
-                        model.slim, layer, z, width, row, label, posterior, surprise
-                    )
+                    pace = aim_at_belief(model.slim, layer, z, width, row, label, classes, noise)
+            elif classes > 1 and rule == rules.SGD:
+                pace = _aim_sgd(model, width, label, classes, weight)
             elif classes > 1:
-                gradient = sharpness * dot(surprise, layer.scores)
-                turn(model.log_sharpness, gradient, _SHARPNESS_TURNING, -6.0, 6.0)
-                if rule == rules.SGD:
-                    pace = _aim_sgd(model, width, label, classes, weight)
-                else:
-                    pace = _aim_by_margin(model, width, tokens, label, classes, weight)
+                pace = _aim_by_margin(model, width, tokens, label, classes, weight)
             if pace.rate > 0:
                 step(layer, z, linear_width, tokens, pace)
             learn_scale(inputs)

@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from labelsieve.compiled import Floats, inlined, zeros
+from labelsieve.compiled import Floats, f32, inlined, zeros
 from labelsieve.compiled.lanes import WIDTH, load, spread, store, total
 from labelsieve.compiled.maths import add_outer, fill, first, one_hot, scale, weigh_rows
 
@@ -44,13 +42,13 @@ def vote_succession(succession: Succession, classes: int, vote: Floats) -> None:
     for i in range(0, classes, WIDTH):
         store(vote, i, first(classes, i, load(vote, i), 0.0))
         mass += load(vote, i)
-    scale(vote, np.float32(1) / total(mass), vote)
+    scale(vote, f32(1) / total(mass), vote)
 
 
 @inlined
 def learn_succession(succession: Succession, classes: int, row: int, posterior: Floats) -> None:
-    add_outer(succession.counts, succession.last, classes, posterior, np.float32(1))
-    scale(posterior, np.float32(1), succession.last)
+    add_outer(succession.counts, succession.last, classes, posterior, f32(1))
+    scale(posterior, f32(1), succession.last)
     if row % _FADING_PAUSE == 0:
         for k in range(classes):
-            scale(succession.counts[k], np.float32(_SUCCESSION_KEEP), succession.counts[k])
+            scale(succession.counts[k], f32(_SUCCESSION_KEEP), succession.counts[k])

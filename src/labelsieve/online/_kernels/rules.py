@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsieve.compiled import Floats, full, kernel, zeros
+from labelsieve.compiled import Floats, f32, full, kernel, zeros
 from labelsieve.compiled.lanes import WIDTH, first_lane, highest, lane_numbers, load, store, where
 from labelsieve.compiled.maths import add_outer, dot, fill, first, one_hot, softmax, weigh_rows
 from labelsieve.online._kernels.inputs import Tokens
@@ -31,7 +31,7 @@ def new_covariance(features: int) -> Covariance:
 @kernel
 def aim_at_margin(layer: Layer, label: int, classes: int) -> float:
     """Point the gradient from the best rival class to the label, and return the label's lead."""
-    best, rival = np.float32(-np.inf), 0
+    best, rival = f32(-np.inf), 0
     for i in range(0, classes, WIDTH):
         scores = first(classes, i, load(layer.scores, i), -np.inf)
         scores = where(lane_numbers() == label - i, -np.inf, scores)
@@ -39,7 +39,7 @@ def aim_at_margin(layer: Layer, label: int, classes: int) -> float:
             best, rival = highest(scores), i + first_lane(scores == highest(scores))
     for i in range(0, classes, WIDTH):
         store(layer.gradient, i, one_hot(label, i) - one_hot(rival, i))
-    return layer.scores[label] - best  # type: ignore[no-any-return]
+    return layer.scores[label] - best
 
 
 @kernel
@@ -63,12 +63,12 @@ def margin_step(
 def aim_by_loss(layer: Layer, loss: int, label: int, classes: int, weight: float) -> None:
     """Point the gradient down the loss."""
     gradient = layer.gradient
-    if loss == HUBER or loss == TUKEY:
+    if loss in (HUBER, TUKEY):
         shortfall = max(0.0, 1.0 - aim_at_margin(layer, label, classes))
         redescending = shortfall * max(0.0, 1 - (shortfall / _TUKEY_C) ** 2) ** 2
         factor = min(shortfall, _HUBER_DELTA) if loss == HUBER else redescending
     else:
-        softmax(layer.scores, classes, np.float32(1), gradient)
+        softmax(layer.scores, classes, f32(1), gradient)
         belief, factor = gradient[label], 1.0
         if loss == GCE:
             factor = belief**_GCE_Q
@@ -105,13 +105,11 @@ def arow_step(
             squares = layer.token_squares[bucket_of(layer, group.hashes[t])]
             variance += (group.values[t] * group.scale) ** 2 / (1 + squares)
     beta = 1 / (2 * variance + r)
-    add_outer(layer.weights, layer.steps, width, layer.gradient, np.float32(shortfall * beta))
-    add_outer(
-        covariance.matrix, covariance.pulled, size, covariance.pulled, np.float32(-share * beta)
-    )
+    add_outer(layer.weights, layer.steps, width, layer.gradient, f32(shortfall * beta))
+    add_outer(covariance.matrix, covariance.pulled, size, covariance.pulled, f32(-share * beta))
     for group in tokens:
         for t in range(len(group.hashes)):
             bucket, value = bucket_of(layer, group.hashes[t]), group.values[t] * group.scale
             amount = shortfall * beta * value / (1 + layer.token_squares[bucket])
-            move_bucket(layer, bucket, np.float32(amount))
+            move_bucket(layer, bucket, f32(amount))
             layer.token_squares[bucket] += share * value * value / r

@@ -8,16 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsieve.compiled import Floats, inlined, zeros
+from labelsieve.compiled import Floats, f32, inlined, zeros
 from labelsieve.compiled.lanes import WIDTH, load, store
-from labelsieve.compiled.maths import approach, dot, fill, one_hot, weigh_rows
+from labelsieve.compiled.maths import approach, dot, fill, softmax, weigh_rows
+from labelsieve.noise.tracking import Noise, aim_through_noise
 from labelsieve.online._kernels.dials import Dial, new_dial, turn
 from labelsieve.online._kernels.layer import Layer, Pace
 from labelsieve.online._kernels.recent import learn_shares, new_shares
 
 _RATE, _KEEP = 0.4, 0.999
-_LABEL_SHARE = 0.05  # of the target; lets a change win over a model that is sure of itself
-_SHARE_TURNING, _RATE_TURNING = 0.05, 0.15
+_LABEL_SHARE = 0.09  # of the target; lets a change win over a model that is sure of itself
+_SHARE_TURNING, _RATE_TURNING = 0.08, 0.15
 _USUAL_RATE = 0.01
 _SLOWEST, _FASTEST = -3.5, 1.5  # logarithms of the factor on the rate
 _TRAIL_RATE, _TRAIL_PAUSE = 0.12, 32
@@ -54,25 +55,26 @@ def add_recent_labels(slim: Slim, scores: Floats) -> None:
 
 
 @inlined
-def aim_at_posterior(
+def aim_at_belief(
     slim: Slim,
     layer: Layer,
     z: Floats,
     width: int,
     row: int,
     label: int,
-    posterior: Floats,
-    surprise: Floats,
+    classes: int,
+    noise: Noise,
 ) -> Pace:
-    turn(slim.quick_weight, dot(surprise, slim.unusual[0]), _SHARE_TURNING, -6.0, 6.0)
-    turn(slim.slow_weight, dot(surprise, slim.unusual[1]), _SHARE_TURNING, -6.0, 6.0)
-    learn_shares(slim.shares, label, posterior)
-    approach(slim.usual, slim.shares[1], np.float32(_USUAL_RATE))
-    for i in range(0, len(surprise), WIDTH):
+    gradient = layer.gradient
+    softmax(layer.scores, classes, f32(1), gradient)
+    aim_through_noise(gradient, gradient, noise, label, 0.0, _LABEL_SHARE)
+    turn(slim.quick_weight, dot(gradient, slim.unusual[0]), _SHARE_TURNING, -6.0, 6.0)
+    turn(slim.slow_weight, dot(gradient, slim.unusual[1]), _SHARE_TURNING, -6.0, 6.0)
+    learn_shares(slim.shares, label, noise.posterior)
+    approach(slim.usual, slim.shares[1], f32(_USUAL_RATE))
+    for i in range(0, len(gradient), WIDTH):
         for speed in range(len(slim.shares)):
             store(slim.unusual, (speed, i), load(slim.shares, (speed, i)) - load(slim.usual, i))
-        doubt = one_hot(label, i) - load(posterior, i)
-        store(layer.gradient, i, load(surprise, i) + doubt * _LABEL_SHARE)
 
     fill(slim.lead, 0)
     weigh_rows(slim.trail, z, width, slim.lead)
@@ -82,5 +84,5 @@ def aim_at_posterior(
     turn(slim.log_rate, dot(slim.lead, layer.gradient) - behind, _RATE_TURNING, _SLOWEST, _FASTEST)
     if row % _TRAIL_PAUSE == 0:
         for j in range(width):
-            approach(slim.trail[j], layer.weights[j], np.float32(_TRAIL_RATE))
+            approach(slim.trail[j], layer.weights[j], f32(_TRAIL_RATE))
     return Pace(_RATE * np.exp(slim.log_rate[0]), _KEEP, 1.0, 1.0)

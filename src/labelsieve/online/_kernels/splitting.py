@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.compiled import Floats, Integers, full, inlined, zeros
+from labelsieve.compiled import Floats, Integers, f32, full, i64, inlined, u64, zeros
 from labelsieve.compiled.lanes import WIDTH, Lanes, first_lane, highest, load, spread, store, where
 from labelsieve.compiled.maths import random_below
 from labelsieve.online._kernels.inputs import MISSING
@@ -31,7 +31,7 @@ def new_dice(random: np.random.Generator) -> Dice:
 
 @inlined
 def weight_of(memory: Memory, row: int, least_weight: float) -> float:
-    return least_weight + (np.float32(1) - least_weight) * memory.trust[np.uint64(row)]  # type: ignore[no-any-return]
+    return least_weight + (f32(1) - least_weight) * memory.trust[u64(row)]
 
 
 @inlined
@@ -75,14 +75,14 @@ def _best_in_group(
     cut_c = _random_cut(memory, group, rows, dice)
     zero = spread(0)
     sums_a = sums_b = sums_c = (zero, zero, zero)
-    weight = squares = np.float32(0)
+    weight = squares = f32(0)
     i = random_below(dice.state, stride)
     while i < len(rows):
         # The rows are sorted by label, so a class's counts stay in registers until it ends.
-        label, in_class = memory.labels[rows[i]], np.float32(0)
+        label, in_class = memory.labels[rows[i]], f32(0)
         a = b = c = zero
         while i < len(rows):
-            row = np.uint64(rows[np.uint64(i)])
+            row = u64(rows[u64(i)])
             if memory.labels[row] != label:
                 break
             cells, w = load(memory.cells, (group, row, 0)), weight_of(memory, row, least_weight)
@@ -111,7 +111,7 @@ def best_split(
     """The fall in Gini impurity among the rows examined, the column, the cut, and their stride."""
     stride, pairs = 1 + len(rows) // _ROWS_EXAMINED, len(memory.cells) // 2
     start, raw_groups = random_below(dice.state, pairs), min(pairs, _GROUPS_EXAMINED)
-    best = (np.float32(0), np.int64(0), np.float32(0))
+    best = (f32(0), i64(0), f32(0))
     for i in range(raw_groups + use_trends):
         group = 2 * ((start + i) % pairs) if i < raw_groups else 2 * start + 1
         found = _best_in_group(memory, group, rows, stride, least_weight, dice)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsieve.compiled import Floats, full, inlined, kernel, zeros
+from labelsieve.compiled import Floats, f32, full, inlined, kernel, zeros
 from labelsieve.compiled.lanes import WIDTH, load, spread, store, total, where
 from labelsieve.compiled.maths import (
     add_outer,
@@ -67,7 +67,7 @@ def new_stacker(classes: int, esteem: Sequence[float], counts_labels: Sequence[b
 @kernel
 def refit_unmixing(stacker: Stacker, likelihood: Floats, classes: int) -> None:
     for j in range(classes):
-        scale(likelihood[j], np.float32(_UNDONE_SHARE), stacker.unmixing[j])
+        scale(likelihood[j], f32(_UNDONE_SHARE), stacker.unmixing[j])
         stacker.unmixing[j, j] += 1 - _UNDONE_SHARE
     invert(stacker.unmixing, classes, 0.2)
 
@@ -77,7 +77,7 @@ def combine(stacker: Stacker, votes: Floats, classes: int, proba: Floats) -> Non
     for k in range(classes):
         for member in range(MEMBERS):
             stacker.by_class[k, member] = votes[member, k]
-    least = np.float32(0.014 + 0.18 / classes)  # bounds what one member's veto can do
+    least = f32(0.014 + 0.18 / classes)  # bounds what one member's veto can do
     for k in range(classes):
         terms = stacker.terms[k]
         store(terms, 0, 0)
@@ -89,7 +89,7 @@ def combine(stacker: Stacker, votes: Floats, classes: int, proba: Floats) -> Non
         store(terms, MEMBERS, logarithms)
         weighted = shares * load(stacker.weights, 0) + logarithms * load(stacker.weights, MEMBERS)
         stacker.scores[k] = total(weighted)
-    softmax(stacker.scores, classes, np.float32(1), proba)
+    softmax(stacker.scores, classes, f32(1), proba)
 
 
 @inlined
@@ -106,13 +106,13 @@ def learn_weights(
         store(stacker.gradient, i, gradient)
     fill(gain, 0)
     weigh_rows(stacker.covariance, stacker.gradient, size, gain)
-    damping = np.float32(1 / (1 + _CURVATURE * max(0, dot(stacker.gradient, gain))))
+    damping = f32(1 / (1 + _CURVATURE * max(0, dot(stacker.gradient, gain))))
     for i in range(0, size, WIDTH):
         moved = load(stacker.weights, i) + load(gain, i) * damping
         store(stacker.weights, i, max(moved, least))
-    add_outer(stacker.covariance, gain, size, gain, np.float32(-_CURVATURE) * damping)
+    add_outer(stacker.covariance, gain, size, gain, f32(-_CURVATURE) * damping)
     if row % _RELAXING_PAUSE == 0:
-        approach(stacker.weights, stacker.first_weights, np.float32(_RELAXING))
+        approach(stacker.weights, stacker.first_weights, f32(_RELAXING))
         for j in range(size):
-            scale(stacker.covariance[j], np.float32(1 - _RELAXING), stacker.covariance[j])
+            scale(stacker.covariance[j], f32(1 - _RELAXING), stacker.covariance[j])
             stacker.covariance[j, j] += _RELAXING * stacker.first_variances[j]

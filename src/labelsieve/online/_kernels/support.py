@@ -6,9 +6,7 @@ bounded number of rows could soon no longer reach the margin.
 
 from typing import NamedTuple
 
-import numpy as np
-
-from labelsieve.compiled import Floats, kernel, padded, zeros
+from labelsieve.compiled import Floats, f32, kernel, padded, zeros
 from labelsieve.compiled.lanes import WIDTH, load, spread, store, where
 from labelsieve.compiled.maths import exp, scale, weigh_rows
 from labelsieve.online._kernels.inputs import Inputs
@@ -60,5 +58,5 @@ def learn_support(
                 weakest = i
         for j in range(width):
             support.points[j, weakest] = inputs.raw[j] if inputs.is_category[j] else inputs.z[j]
-        scale(direction, np.float32(1), support.directions[weakest])
+        scale(direction, f32(1), support.directions[weakest])
         support.sizes[weakest] = size

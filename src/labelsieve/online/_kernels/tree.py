@@ -4,7 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsieve.compiled import Floats, Integers, full, inlined, integers, kernel, zeros
+from labelsieve.compiled import (
+    Floats,
+    Integers,
+    f32,
+    full,
+    i64,
+    inlined,
+    integers,
+    kernel,
+    u64,
+    zeros,
+)
 from labelsieve.compiled.lanes import WIDTH, load, store
 from labelsieve.compiled.maths import fill, random_below
 from labelsieve.online._kernels.memory import ROWS, Memory
@@ -85,39 +96,39 @@ def _make_leaf(
 ) -> tuple[float, float]:
     """Returns the weight of the leaf's rows, and its Gini impurity."""
     shares, i = nodes.shares[node], 0
-    weight = squares = np.float32(0)
+    weight = squares = f32(0)
     fill(shares, 0)
     while i < len(rows):
-        label, in_class = memory.labels[rows[i]], np.float32(0)
-        while i < len(rows) and memory.labels[np.uint64(rows[np.uint64(i)])] == label:
-            in_class += weight_of(memory, rows[np.uint64(i)], least_weight)
+        label, in_class = memory.labels[rows[i]], f32(0)
+        while i < len(rows) and memory.labels[u64(rows[u64(i)])] == label:
+            in_class += weight_of(memory, rows[u64(i)], least_weight)
             i += 1
         shares[label] = in_class
         weight, squares = weight + in_class, squares + in_class * in_class
-    lean = np.float32(_PARENT_ROWS if parent != node else 0)
+    lean = f32(_PARENT_ROWS if parent != node else 0)
     for i in range(0, len(shares), WIDTH):
         store(
             shares, i, (load(shares, i) + load(nodes.shares, (parent, i)) * lean) / (weight + lean)
         )
     nodes.column[node], nodes.left[node], nodes.size[node] = 0, node, weight + lean
     nodes.low[node], nodes.high[node] = -np.inf, np.inf
-    return weight, np.float32(1) - squares / (weight * weight)
+    return weight, f32(1) - squares / (weight * weight)
 
 
 @inlined
 def _partition(nodes: Nodes, node: int, memory: Memory, rows: Integers, spare: Integers) -> int:
     """Put the rows that go left first, keeping their order, and count them."""
     column, low, high = nodes.column[node], nodes.low[node], nodes.high[node]
-    cells, lane = memory.cells[column // WIDTH], np.uint64(column % WIDTH)
+    cells, lane = memory.cells[column // WIDTH], u64(column % WIDTH)
     left = right = 0
     for i in range(len(rows)):
         row = rows[i]
-        cell = cells[np.uint64(row), lane]
+        cell = cells[u64(row), lane]
         goes_left = (cell >= low) & (cell <= high)
-        rows[np.uint64(left)] = spare[np.uint64(right)] = row  # no branch: it would be mispredicted
+        rows[u64(left)] = spare[u64(right)] = row  # no branch: it would be mispredicted
         left, right = left + goes_left, right + 1 - goes_left
     for i in range(right):
-        rows[np.uint64(left + i)] = spare[i]
+        rows[u64(left + i)] = spare[i]
     return left
 
 
@@ -137,7 +148,7 @@ def grow(
     spans[0, 0], spans[0, 1], spans[0, 2] = 0, sampled, root
     done, used = 0, 1
     while done < used:
-        start, stop, parent = spans[done, 0], spans[done, 1], np.int64(spans[done, 2])
+        start, stop, parent = spans[done, 0], spans[done, 1], i64(spans[done, 2])
         node, rows = root + done, nursery.rows[start:stop]
         done += 1
         weight, impurity = _make_leaf(nodes, node, parent, memory, rows, least_weight)
