@@ -72,8 +72,9 @@ def test_the_summary_scores_against_labels_and_truth(table):
         "noise_rate_estimated": rows["p_wrong"].mean(),
     }.items():
         assert summary[name] == pytest.approx(expected, abs=1e-4)
-        by_window = sum(w[name] * (w["stop"] - w["start"]) for w in summary["windows"]) / 1500
-        assert by_window == pytest.approx(expected, abs=1e-3)
+        for spans in (summary["windows"], summary["periods"]):
+            total = sum(span[name] * (span["stop"] - span["start"]) for span in spans)
+            assert total / 1500 == pytest.approx(expected, abs=1e-3)
     assert summary["accuracy_estimated"] == pytest.approx(summary["accuracy_true"], abs=0.04)
     ants = table.filter(truth="ant")["label"]
     assert summary["noise_matrix_true"][0][1] == pytest.approx((ants == "bee").mean(), abs=1e-4)
@@ -115,6 +116,13 @@ def test_output_formats(table, name, read):
     assert run(*LEARN, "--out", name).stdout == ""
     assert read(name)["predicted"].equals(expected["predicted"])
     np.testing.assert_allclose(read(name)["confidence"], expected["confidence"], atol=1e-4)
+
+
+def test_labels_that_nothing_predicts_are_not_reported_as_a_finding(table, tmp_path):
+    assert json.loads(run(*LEARN, "--json").stdout)["is_predictable"]
+    table.drop("truth").with_columns(pl.col("label").shuffle(seed=0)).write_csv("t.csv")
+    assert "no better than guessing" in run(*LEARN, "--report", "r.html").stderr
+    assert "cannot show which" in (tmp_path / "r.html").read_text(encoding="utf-8")
 
 
 def test_a_trusted_table_is_learned_first(table):

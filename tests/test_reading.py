@@ -311,3 +311,5 @@ def test_na_among_codes_and_measurements_are_refused():
         labels_of(["EU", "NA"])
     with pytest.raises(InputError, match="measurements or ids"):
         labels_of([i / 7 for i in range(100)])
+    with pytest.raises(InputError, match="more than 1,000"):
+        labels_of([i % 1001 for i in range(9000)])

@@ -11,6 +11,14 @@ import click
 if TYPE_CHECKING:
     from labelsieve.workflows import StreamSummary
 
+_MEASURES = {
+    "Accuracy on given labels": "accuracy_given",
+    "True accuracy, estimated": "accuracy_estimated",
+    "True accuracy": "accuracy_true",
+    "Wrong labels, estimated": "noise_rate_estimated",
+    "Wrong labels": "noise_rate_true",
+}
+
 
 class ProgressBar:
     """A bar on standard error, if that is a terminal."""
@@ -60,21 +68,28 @@ def print_summary(summary: "StreamSummary", as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(summary.as_dict()))
         return
-    measures = summary.measures
-    shares = {
-        "Accuracy against the given labels": measures.accuracy_given,
-        "True accuracy, estimated": measures.accuracy_estimated,
-        "True accuracy": measures.accuracy_true,
-        "Wrong labels, estimated": measures.noise_rate_estimated,
-        "Wrong labels": measures.noise_rate_true,
-    }
+    periods = [summary.whole, *(summary.periods if len(summary.periods) > 1 else [])]
+    titles = ["all", *(f"{period.start:,}-" for period in periods[1:])]
     lines = [
-        f"{summary.rows:,} rows, {summary.labelled:,} labelled, {len(summary.classes):,} classes. "
-        f"{summary.flagged:,} labels are more likely wrong than right.",
-        *(f"  {name:<34}{share:>7.1%}" for name, share in shares.items() if share is not None),
-        *(
-            f"  {share:.0%} of the rows of class {true!r} seem to be labelled {given!r}."
-            for true, given, _, share in summary.commonest_mistakes(3)
-        ),
+        f"{summary.rows:,} rows, {summary.labelled:,} labelled, {len(summary.classes):,} classes."
+        + summary.is_predictable * f" {summary.flagged:,} labels are more likely wrong than right.",
+        _table_line("Rows", titles, titles),
     ]
+    for name, measure in _MEASURES.items():
+        shares = [getattr(period.measures, measure) for period in periods]
+        if shares[0] is not None:
+            cells = ["" if share is None else f"{share:.1%}" for share in shares]
+            lines.append(_table_line(name, cells, titles))
+    if summary.is_predictable:
+        lines += [
+            f"{share:.0%} of the rows of class {true!r} seem to be labelled {given!r}."
+            for true, given, _, share in summary.commonest_mistakes(3)
+        ]
+    else:
+        lines.append("The predictions are no better than guessing, so the estimates mean little.")
     click.echo("\n".join(lines), err=True)
+
+
+def _table_line(name: str, cells: list[str], titles: list[str]) -> str:
+    pairs = zip(cells, titles, strict=True)
+    return f"  {name:<25}" + "".join(cell.rjust(1 + max(6, len(title))) for cell, title in pairs)

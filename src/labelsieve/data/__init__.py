@@ -3,7 +3,7 @@
 from labelsieve.data._columns import Columns, Table, factorized
 from labelsieve.data._encoding import LARGEST, Encoder, Rows
 from labelsieve.data._features import is_missing
-from labelsieve.data._labels import LabelReader, Matching, loose_label
+from labelsieve.data._labels import LabelReader, Matching, check_class_count, loose_label
 from labelsieve.data._names import loose_name
 from labelsieve.data._reading import Block, read_blocks
 from labelsieve.data._request import ReadOptions
@@ -19,6 +19,7 @@ __all__ = [
     "ReadOptions",
     "Rows",
     "Table",
+    "check_class_count",
     "factorized",
     "is_missing",
     "loose_label",

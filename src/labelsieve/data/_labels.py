@@ -13,6 +13,8 @@ from labelsieve.errors import InputError
 
 Matching = Literal["auto", "exact", "loose"]
 
+MAX_CLASSES = 1000
+
 _NO_LABEL = set(MISSING) - {"-"}  # "+" and "-" are common classes
 _NOTES = 5
 _FEW_CLASSES = 30
@@ -24,6 +26,14 @@ def loose_label(spelling: str) -> str:
     if re.fullmatch(r"[-+]?\d{1,15}(\.0*)?", text):
         return str(int(Decimal(text)))
     return text if text in _NO_LABEL else re.sub(r"(?<=\w)\.$", "", text)
+
+
+def check_class_count(count: int) -> None:
+    if count > MAX_CLASSES:
+        raise InputError(
+            f"The labels have more than {MAX_CLASSES:,} different values, which is the limit. "
+            "If they are measurements or ids, choose another column, or group them."
+        )
 
 
 def _refuse_measurements(distinct: pl.Series, rows: int) -> None:
@@ -55,6 +65,7 @@ class LabelReader:
         _refuse_measurements(distinct, text.count())
         spellings = distinct.to_list()
         classes = {spelling: self._class_of(spelling) for spelling in spellings}
+        check_class_count(len(set(classes.values()) - {None}))
         self._refuse_doubtful_na(labels.name, spellings)
         if labels.dtype.is_integer() or labels.dtype == pl.Boolean:
             values = labels.unique(maintain_order=True).drop_nulls()

@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.data import factorized, is_missing
+from labelsieve.data import check_class_count, factorized, is_missing
 from labelsieve.errors import InputError
 from labelsieve.online._result import NO_CLASS
-
-MAX_CLASSES = 1000
 
 
 class Classes:
@@ -29,11 +27,7 @@ class Classes:
         return self.codes[label]
 
     def check_room(self, labels: Iterable[Hashable]) -> None:
-        if len(self.codes.keys() | set(labels) - {None}) > MAX_CLASSES:
-            raise InputError(
-                f"The labels have more than {MAX_CLASSES:,} different values, which is the limit. "
-                "If they are measurements or ids, choose another column, or group them."
-            )
+        check_class_count(len(self.codes.keys() | set(labels) - {None}))
 
 
 @dataclass(frozen=True)

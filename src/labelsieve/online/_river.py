@@ -25,7 +25,7 @@ class RiverClassifier(base.Classifier):
 
     def __init__(self, kind: type[Learner] = RADVoting, **settings: Any) -> None:
         self.kind, self.settings = kind, settings
-        vars(self).update(settings)  # River clones a nested estimator by its attribute
+        self.__dict__.update(settings)  # River clones a nested estimator by its attribute
         self.learner = kind(**unlearned(settings))
 
     @property

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,14 @@ class Window:
     stop: int
     measures: StreamMeasures
 
+    def as_dict(self) -> dict[str, Any]:
+        return {"start": self.start, "stop": self.stop, **asdict(self.measures)}
+
 
 @dataclass(frozen=True)
-class Period:
-    """Expected or real rows of each true class (down) and label (across), in a stretch."""
+class Period(Window):
+    """A longer window, with the rows of each true class (down) and label (across)."""
 
-    start: int
-    stop: int
     estimated: NDArray[np.float64]
     true: NDArray[np.float64] | None
 
@@ -44,11 +46,24 @@ class StreamSummary:
     labelled: int
     flagged: int  # labels more likely wrong than right
     classes: list[str]
-    measures: StreamMeasures
     windows: list[Window]
     whole: Period
     periods: list[Period]
     notes: list[str]
+
+    @property
+    def measures(self) -> StreamMeasures:
+        return self.whole.measures
+
+    @property
+    def is_predictable(self) -> bool:
+        """Whether the predictions clearly beat guessing the commonest label.
+
+        If not, wrong labels cannot be told from hard rows, and the estimates mean little.
+        """
+        guessing = self.whole.estimated.sum(axis=0).max() / max(1, self.labelled)
+        by_chance = 2 * np.sqrt(max(0, guessing * (1 - guessing)) / max(1, self.labelled))
+        return bool((self.measures.accuracy_given or 0) > guessing + by_chance)
 
     def commonest_mistakes(self, most: int) -> list[tuple[str, str, float, float]]:
         """True class, label, expected rows and share of the class, where that is 2% or more."""
@@ -63,19 +78,22 @@ class StreamSummary:
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values, as `--json` prints them."""
-        plain = ("source", "method", "rows", "labelled", "flagged", "classes", "notes")
+        plain: tuple[str, ...] = (
+            "source",
+            "method",
+            "rows",
+            "labelled",
+            "flagged",
+            "classes",
+            "notes",
+        )
+        plain += ("is_predictable",)
         return {
             **{name: getattr(self, name) for name in plain},
             **asdict(self.measures),
             **self.whole.matrices(),
-            "windows": [
-                {"start": window.start, "stop": window.stop, **asdict(window.measures)}
-                for window in self.windows
-            ],
-            "periods": [
-                {"start": period.start, "stop": period.stop, **period.matrices()}
-                for period in self.periods
-            ],
+            "windows": [window.as_dict() for window in self.windows],
+            "periods": [period.as_dict() | period.matrices() for period in self.periods],
         }
 
 
@@ -120,16 +138,16 @@ class Tracker:
         self, source: str, method: str, classes: Sequence[str], notes: list[str]
     ) -> StreamSummary:
         order = sorted(range(len(classes)), key=lambda k: (_as_number(classes[k]), classes[k]))
-        measures = StreamMeasures.of(np.sum(self._windows.sums, axis=0))
+        size, tallies = self._windows.size, self._windows.sums
+        has_truth = any(StreamMeasures.of(tally).accuracy_true is not None for tally in tallies)
 
         def period(start: int, stop: int, counts: NDArray[np.float64]) -> Period:
+            # Both kinds of window only ever double, so a period is a whole number of windows.
+            measures = StreamMeasures.of(np.sum(tallies[start // size : -(-stop // size)], axis=0))
             counts = grown_sum(np.zeros((2, len(order), len(order))), counts)
             estimated, true = counts[:, order][:, :, order]
-            return Period(start, stop, estimated, None if measures.accuracy_true is None else true)
+            return Period(start, stop, measures, estimated, true if has_truth else None)
 
-        whole = np.zeros(0)
-        for counts in self._periods.sums:
-            whole = grown_sum(whole, counts)
         return StreamSummary(
             source,
             method,
@@ -137,9 +155,8 @@ class Tracker:
             self._labelled,
             self._flagged,
             [classes[k] for k in order],
-            measures,
             [Window(a, b, StreamMeasures.of(tally)) for a, b, tally in self._windows.spans()],
-            period(0, self.rows, whole),
+            period(0, self.rows, reduce(grown_sum, self._periods.sums)),
             [period(*span) for span in self._periods.spans()],
             notes,
         )

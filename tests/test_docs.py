@@ -1,0 +1,36 @@
+"""The examples in the README and the docs run, in a folder where the demo has been."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import labelsieve as ls
+from labelsieve.cli import main
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", ROOT / "docs" / "streams.md", ROOT / "docs" / "learners.md"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ls.demo()
+    text, names = page.read_text(encoding="utf-8"), {}
+    programs = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    assert programs
+    for program in programs:
+        exec(program, names)
+    for command in re.findall(r"^labelsieve (learn .*)", text, re.MULTILINE):
+        result = CliRunner().invoke(main, shlex.split(command))
+        assert result.exit_code == 0, result.stderr
+
+
+def test_every_option_is_documented():
+    docs = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
+    options = [
+        name for command in main.commands.values() for p in command.params for name in p.opts
+    ]
+    assert [name for name in options if name.startswith("--") and f"`{name}" not in docs] == []
