@@ -50,9 +50,9 @@ def ratio_table(title: str, cases: dict[str, tuple]) -> None:
         for name, case in cases.items():
             river, block, row = microseconds(*case)
             ratios.append((river / block, river / row))
-            ours = (f"{ours:.1f} ({river / ours:.0f}×)" for ours in (block, row))
+            ours = (f"{ours:.1f} ({river / ours:.1f}×)" for ours in (block, row))
             yield [name, f"{river:.0f}", *ours]
-        means = (f"**{geometric_mean(column):.0f}×**" for column in zip(*ratios, strict=True))
+        means = (f"**{geometric_mean(column):.1f}×**" for column in zip(*ratios, strict=True))
         yield ["Geometric mean", "", *means]
 
     print_table(f"{title}, microseconds a row", ["", "River", "`run`", "Per-row calls"], rows())

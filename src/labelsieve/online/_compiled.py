@@ -43,9 +43,7 @@ class CompiledLearner(Learner):
         if self._state is None:
             return {}
         self._call_one(values, words, NO_CLASS, 0)
-        proba = self._one_proba.tolist()
-        mass = sum(proba)
-        return {label: p / mass for label, p in zip(self._classes.names, proba)}  # noqa: B905
+        return dict(zip(self._classes.names, self._one_proba.tolist()))  # noqa: B905 - a hot path
 
     def predict_one(self, x: Row) -> Hashable:
         values, words, _ = self._encoder.row(x)
@@ -92,7 +90,7 @@ class CompiledLearner(Learner):
         except TypeError as error:
             raise several_labels() from error
 
-    def _posterior_one(self, x: Row, y: Hashable, trusted: bool) -> NDArray[np.float32]:
+    def _posterior_one(self, x: Row, y: Hashable, trusted: bool) -> NDArray[np.float64]:
         """Each class's probability once the label is known, in a buffer that is used again."""
         values, words, _ = self._encoder.row(x)
         self._one_trusted[0] = trusted
@@ -132,13 +130,13 @@ class CompiledLearner(Learner):
         labels: Labels,
         result: RunResult,
         weights: NDArray[np.float32] | None = None,
-        posterior: NDArray[np.float32] | None = None,
+        posterior: NDArray[np.float64] | None = None,
     ) -> None:
         columns = table.columns()
         classes = labels.newcomers(self._classes)
         features = self._encoder.newcomers(columns, labels.present())
         weights = np.ones(table.height, np.float32) if weights is None else weights
-        posterior = np.empty((table.height, 0), np.float32) if posterior is None else posterior
+        posterior = np.empty((table.height, 0)) if posterior is None else posterior
         answers = Answers(
             result.predicted_codes, result.confidence, result.p_wrong, result.p_right, posterior
         )
@@ -166,7 +164,7 @@ class CompiledLearner(Learner):
             done = row + 1
         advance(done, table.height, PREDICT | LEARN)
 
-    def _probabilities(self, table: Table) -> NDArray[np.float32]:
+    def _probabilities(self, table: Table) -> NDArray[np.float64]:
         answers = _blank_answers(table.height, len(self._classes.names))
         if self._state is not None:
             rows = self._encoder.rows(table.columns(), 0, table.height)
@@ -228,5 +226,5 @@ def _blank_lessons(rows: int) -> Lessons:
 
 def _blank_answers(rows: int, classes: int) -> Answers:
     confidence, p_wrong, p_right = np.empty((3, rows), np.float32)
-    proba = np.empty((rows, classes), np.float32)
+    proba = np.empty((rows, classes))
     return Answers(np.empty(rows, np.int32), confidence, p_wrong, p_right, proba)

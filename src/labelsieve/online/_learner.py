@@ -139,8 +139,7 @@ class Learner(ABC):
 
     def _probabilities_of(self, X: Any) -> NDArray[np.float64]:
         parts = [self._probabilities(part) for _, part in Table(X).slices()]
-        proba = np.vstack([np.empty((0, len(self._classes.names))), *parts])
-        return proba / proba.sum(axis=1, keepdims=True)
+        return np.vstack([np.empty((0, len(self._classes.names))), *parts])
 
     def _ordered_classes(self) -> list[Any]:
         classes: list[Any] = list(dict.fromkeys([*self._classes.names, *self._announced]))

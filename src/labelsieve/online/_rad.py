@@ -83,7 +83,7 @@ class RAD(Learner):
 
     def learn_one(self, x: Row, y: Hashable, *, trusted: bool = False) -> None:
         p_wrong = 0.0 if trusted else self._judge.p_wrong_one(x, y)
-        if not math.isnan(p_wrong) and not is_missing(y):
+        if not is_missing(y):
             predicted = self.predict_one(x) if self.quality == "agreement" else None
             self._judge.learn_one(x, y, trusted=trusted)
             self._teach(x, y, np.float32(p_wrong), trusted, predicted)
@@ -125,7 +125,7 @@ class RAD(Learner):
             self._run_rows(table, labels, result)
             return
         width = len(self._classes.names) + len(labels.newcomers(self._classes))
-        posterior = np.zeros((table.height, width), np.float32)
+        posterior = np.zeros((table.height, width))
         self._judge._run(table, labels, result, posterior=posterior)
         own = RunResult.empty(inner._classes.names, table.height)
         inner._run(table, labels, own, weights=self._weights(result.p_wrong))

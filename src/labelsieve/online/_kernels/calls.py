@@ -23,7 +23,9 @@ class Answers(NamedTuple):
     confidence: Floats
     p_wrong: Floats
     p_right: Floats
-    proba: Floats  # the posterior if the row has a label; no columns if it is not wanted
+    proba: NDArray[
+        np.float64
+    ]  # the posterior if the row has a label; no columns if it is not wanted
 
 
 @inlined
@@ -35,5 +37,9 @@ def answer(
     out.confidence[row] = min(proba[predicted], 1)
     out.p_right[row] = min(posterior[predicted], 1)
     out.p_wrong[row] = max(0, 1 - posterior[label]) if label >= 0 else np.nan
-    for k in range(min(classes, out.proba.shape[1])):
-        out.proba[row, k] = posterior[k]
+    if out.proba.shape[1]:
+        mass = 0.0  # in float64, so that the probabilities sum to 1 in that precision
+        for k in range(classes):
+            mass += posterior[k]
+        for k in range(classes):
+            out.proba[row, k] = posterior[k] / mass
