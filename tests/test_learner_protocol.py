@@ -166,8 +166,15 @@ def test_predicting_and_copying_change_nothing(make):
     model = make().partial_fit(X[:200], truth[:200])
     model.predict(X * 9)
     model.predict_proba_one({0: 5.0, "unknown": "some words"})
-    for twin in (pickle.loads(pickle.dumps(model)), copy.deepcopy(model), model):
+    for twin in (pickle.loads(pickle.dumps(model)), copy.copy(model), model):
         np.testing.assert_array_equal(twin.run(X[200:], truth[200:]).p_wrong, expected)
+
+
+def test_predicting_from_wholly_other_columns_is_refused():
+    X, truth = blobs(50)
+    model = online.RADVoting().partial_fit(pl.DataFrame(X), truth)
+    with pytest.raises(InputError, match="knows only those such as 'column_0'"):
+        model.predict(X)
 
 
 def test_the_seed_decides():

@@ -223,6 +223,16 @@ def test_two_readings_are_never_guessed(read, cell, option, readings):
         assert read(text, **{option: answer})["x"][1] == value
 
 
+def test_a_name_may_hold_a_line_break(read):
+    assert read('Title\n"net\nprice",x,label\n1,2,a\n').columns == ["net\nprice", "x", "label"]
+
+
+def test_ignoring_an_object_drops_its_fields_but_ignoring_a_column_drops_only_it(tmp_path):
+    (tmp_path / "t").write_text('{"a": {"b": 1}, "c": 1, "c.d": 2, "label": 1}')
+    (block,) = read_blocks(tmp_path / "t", ["label"], ignore=["a", "c"])
+    assert block.features.columns == ["c.d"]
+
+
 def test_a_leading_zero_never_groups_thousands(read):
     assert read("x,label\n−0.335,a\n1.568,b\n")["x"].to_list() == [-0.335, 1.568]
     assert read("x;label\n0,335;a\n1,568;b\n")["x"].to_list() == [0.335, 1.568]

@@ -35,11 +35,12 @@ class Entry:
         self._function = function
         self._compiled: Callable[..., None] | None = None
 
-    def compiled_for(self, *args: Any) -> Callable[..., None]:
+    def compiled(self, example_arguments: Callable[[], tuple[Any, ...]]) -> Callable[..., None]:
         """The machine code itself: Numba's check of each call's types takes longer than a row."""
         if self._compiled is None:
+            signature = tuple(map(numba.typeof, example_arguments()))
             with event.install_listener("numba:compile", _Announcer()):
-                self._compiled = self._dispatcher().compile(tuple(map(numba.typeof, args)))
+                self._compiled = self._dispatcher().compile(signature)
         return self._compiled
 
     def _dispatcher(self) -> Any:
@@ -72,7 +73,7 @@ class _Announcer(event.Listener):
         if not self.announced:
             self.announced = True
             logging.getLogger("labelsieve").warning(
-                "Compiling the learner for this machine. This happens once, in about half a minute."
+                "Compiling the learner for this machine. This happens once, in under a minute."
             )
 
     def on_end(self, event: Any) -> None:

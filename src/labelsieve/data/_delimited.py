@@ -37,6 +37,9 @@ def _from_header(pieces: Iterator[str], request: Request) -> tuple[int, str]:
         anchor = re.split(f"[{_SEPARATORS}]", request.anchor)[0]
         header = find_header(rows, anchor)
         if header is not None:
+            if lines[header].count('"') % 2:  # a name has a line break in it
+                while header and "".join(lines[:header]).count('"') % 2:
+                    header -= 1
             return header, text.split("\n", header)[-1]
         mistyped = any(len(row) > 1 and near_matches(anchor, row, cutoff=0.75) for row in rows)
         if mistyped or len(lines) == HEADER_SEARCH_ROWS:

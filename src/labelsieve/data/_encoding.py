@@ -113,6 +113,16 @@ class Encoder:
                     arrivals.setdefault(int(usable.argmax()), []).append(feature)
         return arrivals
 
+    def refuse_strangers(self, columns: Columns) -> None:
+        """Stop if a table shares no column with those learned: every cell would be missing."""
+        given, known = ({name for name, _ in names} for names in (columns.numbers, self.slots))
+        if given and known and given.isdisjoint(known):
+            theirs, ours = (sorted(map(repr, names))[:3] for names in (given, known))
+            raise InputError(
+                f"X has columns such as {', '.join(theirs)}, but the learner knows only those such "
+                f"as {', '.join(ours)}. Pass the same kind of table that it learned from."
+            )
+
     def rows(self, columns: Columns, start: int, stop: int) -> Rows:
         values = np.empty((stop - start, len(self.slots)), np.float32)
         words = [_between(part, start, stop) for part in columns.words]

@@ -70,7 +70,8 @@ def read_blocks(
         frame, lines = _unnested(frame.drop(LINE)), frame[LINE]
         columns.update(dict.fromkeys(frame.columns))
         found = {name: find_column(name, frame.columns) for name in [*roles, *ignore]}
-        inside = [c for name in ignore for c in frame.columns if c.startswith(f"{name}.")]
+        objects = tuple(f"{name}." for name in ignore if not found[name])
+        inside = [column for column in frame.columns if column.startswith(objects)]
         for name in list(unseen):
             if found[name] or any(column.startswith(f"{name}.") for column in inside):
                 del unseen[name]

@@ -167,7 +167,9 @@ class CompiledLearner(Learner):
     def _probabilities(self, table: Table) -> NDArray[np.float64]:
         answers = _blank_answers(table.height, len(self._classes.names))
         if self._state is not None:
-            rows = self._encoder.rows(table.columns(), 0, table.height)
+            columns = table.columns()
+            self._encoder.refuse_strangers(columns)
+            rows = self._encoder.rows(columns, 0, table.height)
             self._call(rows, _blank_lessons(table.height), answers, PREDICT)
         return answers.proba
 
@@ -177,17 +179,19 @@ class CompiledLearner(Learner):
 
     def _admit(self, features: Sequence[Any], label: Hashable) -> int:
         """Make room for what a row brings, and return its label's code."""
+        # First, so that interrupting the compiler leaves the learner as it was.
+        self._kernel = self._entry.compiled(self._example_call)
         code = self._classes.add(label)
         self._encoder.add(features)
-        self._prepare(force=False)
+        self._prepare()
         return code
 
-    def _prepare(self, force: bool) -> None:
+    def _prepare(self) -> None:
         width, self._class_count = len(self._encoder.slots), len(self._classes.names)
         sizes = padded(width), padded(self._class_count)
         if self._state is None:
             self._state = self._new_state(*sizes)
-        elif force or sizes != self._sizes:
+        elif sizes != self._sizes:
             self._state = carried_over(self._state, self._new_state(*sizes))
         self._sizes = sizes
         self._state.inputs.is_category[self._encoder.categories] = 1
@@ -202,9 +206,11 @@ class CompiledLearner(Learner):
         self._one_proba = self._one_answer.proba[0]
         self._scored = None
         self._pinned = pin(self._state)
-        self._kernel = self._entry.compiled_for(
-            self._pinned, self._one_row, self._one_lesson, self._one_answer, 0, 0
-        )
+
+    def _example_call(self) -> tuple[Any, ...]:
+        rows = Rows(np.empty((1, 0), np.float32), *_NO_WORDS)
+        state = pin(self._new_state(padded(1), padded(1)))
+        return state, rows, _blank_lessons(1), _blank_answers(1, 0), 0, 0
 
     def __getstate__(self) -> dict[str, Any]:
         passing = ("_one_", "_kernel", "_pinned", "_scored")
@@ -213,9 +219,12 @@ class CompiledLearner(Learner):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         if self._state is not None:
-            self._prepare(
-                force=True
-            )  # copied arrays have lost their alignment, and may be read-only
+            self._kernel = self._entry.compiled(self._example_call)
+            self._sizes = (
+                0,
+                0,
+            )  # copy the arrays: they are no longer aligned, and may be read-only
+            self._prepare()
 
 
 def _blank_lessons(rows: int) -> Lessons:

@@ -3,6 +3,7 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping
+from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -120,6 +121,9 @@ class Learner(ABC):
         adapter = RiverClassifier(type(self), **unlearned(self.settings()))
         adapter.learner = self
         return adapter
+
+    def __copy__(self) -> Self:
+        return deepcopy(self)  # two learners cannot share arrays that either may outgrow
 
     def __repr__(self) -> str:
         settings = ", ".join(f"{name}={value!r}" for name, value in self.settings().items())
