@@ -233,6 +233,13 @@ def test_ignoring_an_object_drops_its_fields_but_ignoring_a_column_drops_only_it
     assert block.features.columns == ["c.d"]
 
 
+@pytest.mark.parametrize(
+    "text", ["*,^a$,label\n1 kg,x,a\n", '{"*": "1 kg", "^a$": "x", "label": "a"}']
+)
+def test_names_are_never_patterns(read, text):
+    assert read(text, "t").rows() == [(1, "x", "a")]
+
+
 def test_a_leading_zero_never_groups_thousands(read):
     assert read("x,label\n−0.335,a\n1.568,b\n")["x"].to_list() == [-0.335, 1.568]
     assert read("x;label\n0,335;a\n1,568;b\n")["x"].to_list() == [0.335, 1.568]

@@ -184,12 +184,10 @@ def _add(columns: Columns, name: Hashable, cells: Any) -> None:
 
 
 def _add_series(columns: Columns, name: Hashable, cells: pl.Series) -> None:
-    dtype = cells.dtype
-    if dtype.is_float() or dtype.is_integer():
-        _add(columns, name, cells.to_numpy())
-    elif dtype in (pl.Boolean, pl.Decimal):
+    dtype, cells = cells.dtype, cells.alias("")  # Polars would take some names for patterns
+    if dtype in (pl.Boolean, pl.Decimal, pl.Int128, pl.UInt128):
         _add(columns, name, cells.cast(pl.Float64).to_numpy())
-    elif dtype in (pl.Date, pl.Datetime):
+    elif dtype.is_numeric() or dtype in (pl.Date, pl.Datetime):
         _add(columns, name, cells.to_numpy())
     elif dtype in (pl.String, pl.Categorical, pl.Enum):
         _add_texts(columns, name, cells.cast(pl.String))

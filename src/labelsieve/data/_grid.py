@@ -6,7 +6,7 @@ from statistics import median_low
 
 import polars as pl
 
-from labelsieve.data._names import find_column, loose_name, no_such_column
+from labelsieve.data._names import find_column, literal_name, loose_name, no_such_column
 from labelsieve.data._request import LINE, MAX_COLUMNS, Request
 from labelsieve.errors import InputError
 
@@ -51,7 +51,7 @@ class Grid:
             )
         self._note = request.note
         self._is_first = True
-        self._header = [cell.strip() for cell in header]
+        self._header = [literal_name(cell.strip()) for cell in header]
         anchor = find_column(request.anchor, self._header)
         if not anchor:
             raise no_header([header], request.anchor)

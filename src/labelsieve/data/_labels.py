@@ -60,6 +60,10 @@ class LabelReader:
         """The classes, as text."""
         if labels.dtype.is_nested():
             raise InputError(f"Column {labels.name!r} holds several labels a row. It needs one.")
+        if labels.dtype in (pl.Binary, pl.Duration):
+            raise InputError(
+                f"Column {labels.name!r} is {labels.dtype}. Labels are text or numbers."
+            )
         text = (labels.fill_nan(None) if labels.dtype.is_float() else labels).cast(pl.String)
         distinct = text.unique(maintain_order=True).drop_nulls()
         _refuse_measurements(distinct, text.count())

@@ -15,6 +15,11 @@ def loose_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def literal_name(name: str) -> str:
+    """Polars takes `*` and `^...$` for patterns, but not with a space after them."""
+    return f"{name} " if name == "*" or (name[:1], name[-1:]) == ("^", "$") else name
+
+
 def find_column(name: str, columns: Sequence[str]) -> str | None:
     if name in columns:
         return name

@@ -14,7 +14,7 @@ from labelsieve.data._columns import SPARSE
 from labelsieve.data._delimited import read_delimited
 from labelsieve.data._excel import read_excel
 from labelsieve.data._json import read_json_array, read_json_lines
-from labelsieve.data._names import find_column, near_matches, no_such_column
+from labelsieve.data._names import find_column, literal_name, near_matches, no_such_column
 from labelsieve.data._parquet import read_parquet
 from labelsieve.data._request import LINE, ReadOptions, Request
 from labelsieve.data._svmlight import read_svmlight
@@ -67,6 +67,7 @@ def read_blocks(
     columns: dict[str, None] = {}
     unseen, ignore = dict.fromkeys([*roles, *ignore]), [*ignore, *ignore_if_present]
     for frame in _frames(source, request):
+        frame.columns = list(map(literal_name, frame.columns))
         frame, lines = _unnested(frame.drop(LINE)), frame[LINE]
         columns.update(dict.fromkeys(frame.columns))
         found = {name: find_column(name, frame.columns) for name in [*roles, *ignore]}

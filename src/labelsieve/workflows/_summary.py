@@ -163,4 +163,4 @@ class Tracker:
 
 
 def _as_number(name: str) -> float:
-    return int(name) if name.isdecimal() else np.inf
+    return float(name) if name.isdecimal() else np.inf
