@@ -37,12 +37,16 @@ def test_a_burst_of_noise_after_a_clean_start_is_seen_at_once():
 
 
 def test_p_wrong_is_calibrated_where_classes_overlap():
-    X, truth = blobs(12_000, classes=4, spread=1.0)
-    labels = noisy(truth, 0.2)
-    p_wrong, wrong = online.RADVoting().run(X, labels).p_wrong[2000:], (labels != truth)[2000:]
+    # Pooled: where classes overlap, one stream's middle range can be off by 0.1 either way.
+    streams = []
+    for seed in range(8):
+        X, truth = blobs(12_000, classes=4, spread=1.0, seed=seed)
+        labels = noisy(truth, 0.2, seed=100 + seed)
+        streams.append([online.RADVoting().run(X, labels).p_wrong[2000:], (labels != truth)[2000:]])
+    p_wrong, wrong = np.hstack(streams)
     for low, high in [(0, 0.1), (0.1, 0.4), (0.4, 0.8), (0.8, 1)]:
         rows = (p_wrong >= low) & (p_wrong <= high)
-        assert p_wrong[rows].mean() == pytest.approx(wrong[rows].mean(), abs=0.06)
+        assert p_wrong[rows].mean() == pytest.approx(wrong[rows].mean(), abs=0.05)
 
 
 @pytest.mark.parametrize(("rate", "least"), [(0, 0.95), (0.3, 0.91)])

@@ -37,11 +37,11 @@ from labelsieve.online._kernels.memory import ROWS, Memory
 
 _SCANNED = 2048  # a power of two
 _BLOCK, _FOUND = 4 * WIDTH, 2 * WIDTH
-_MOST_COLUMNS, _MOST_CELLS = 128, 32768  # so a long stream is compared on its best 16 columns
+_MOST_COLUMNS, _MOST_CELLS = 128, 49152  # so a long stream is compared on its best 24 columns
 _NUMBER_CAP, _CATEGORY_GAP = 2.6, 2.0  # in standard deviations
 _FAR = 1e18
 # For each vote: how fast weight falls with distance, and as what power of age.
-_WEIGHTINGS = ((5.5, 0.0), (1.0, 0.0), (1.25, 0.8), (2.6, 1.0))
+_WEIGHTINGS = ((8.0, 0.0), (1.3, 0.0), (1.25, 0.8), (2.6, 1.0))
 
 
 class Metric(NamedTuple):

@@ -25,10 +25,10 @@ from labelsieve.compiled.maths import (
 
 MEMBERS = WIDTH
 
-_FIRST_WEIGHTS, _FIRST_VARIANCES = (0.17, 0.015), (0.12, 0.055)  # of probabilities, of logarithms
+_FIRST_WEIGHTS, _FIRST_VARIANCES = (0.17, 0.015), (0.22, 0.08)  # of probabilities, of logarithms
 _CURVATURE = 0.45
 _ROWS_PER_NEGATIVE_WEIGHT = 1000.0
-_RELAXING, _RELAXING_PAUSE = 0.00065, 16  # back toward the prior, so that weights can follow drift
+_RELAXING, _RELAXING_PAUSE = 0.0003, 16  # back toward the prior, so that weights can follow drift
 _UNDONE_SHARE = 0.86  # of the noise matrix; undoing it all would blow up small errors
 
 
