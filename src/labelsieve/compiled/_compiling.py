@@ -22,7 +22,7 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A kernel too small to be worth a call."""
+    """A kernel that runs for every row: passing its tuples of arrays would cost too much."""
     return cast(
         Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
     )

@@ -59,6 +59,12 @@ def fill(values: Floats, value: float) -> None:
 
 
 @inlined
+def copy(values: Floats, out: Floats) -> None:
+    for i in range(0, len(values), WIDTH):
+        store(out, i, load(values, i))
+
+
+@inlined
 def scale(values: Floats, factor: float, out: Floats) -> None:
     for i in range(0, len(values), WIDTH):
         store(out, i, load(values, i) * factor)

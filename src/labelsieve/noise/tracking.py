@@ -24,7 +24,7 @@ from labelsieve.compiled import (
     zeros,
 )
 from labelsieve.compiled.lanes import WIDTH, lane_numbers, load, store, total, where
-from labelsieve.compiled.maths import dot, is_due, one_hot, scale
+from labelsieve.compiled.maths import copy, dot, is_due, one_hot, scale
 
 _FORGETTING = 0.001  # a row
 _FIRST_GUESS, _FIRST_GUESS_ROWS = 0.33, 16.0
@@ -74,7 +74,7 @@ def new_noise(classes: int) -> Noise:
 def judge(noise: Noise, proba: Floats, label: int, trusted: bool, classes: int) -> None:
     """Fill in the posterior. With no label (-1), it is `proba`."""
     if label < 0:
-        scale(proba, f32(1), noise.posterior)
+        copy(proba, noise.posterior)
         return
     for i in range(0, len(proba), WIDTH):
         usual = load(noise.likelihood, (label, i))

@@ -78,18 +78,10 @@ class StreamSummary:
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values, as `--json` prints them."""
-        plain: tuple[str, ...] = (
-            "source",
-            "method",
-            "rows",
-            "labelled",
-            "flagged",
-            "classes",
-            "notes",
-        )
-        plain += ("is_predictable",)
+        plain = ("source", "method", "rows", "labelled", "flagged", "classes", "notes")
         return {
             **{name: getattr(self, name) for name in plain},
+            "is_predictable": self.is_predictable,
             **asdict(self.measures),
             **self.whole.matrices(),
             "windows": [window.as_dict() for window in self.windows],

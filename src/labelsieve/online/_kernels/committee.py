@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsieve.compiled import Entry, Floats, Pinned, f32, i64, unpin, zeros
-from labelsieve.compiled.maths import scale
+from labelsieve.compiled import Entry, Floats, Pinned, i64, unpin, zeros
+from labelsieve.compiled.maths import copy
 from labelsieve.data import Rows
 from labelsieve.noise.tracking import Noise, judge, learn_noise, new_noise, refit_noise
 from labelsieve.online._kernels import discriminant, forest, neighbours, networks, recent, stacker
@@ -104,7 +104,7 @@ def advance(
                 nets, inputs, trends.extended, width, tokens, classes, network_votes
             )
             for speed in range(len(model.shares)):
-                scale(model.shares[speed], f32(1), votes[_SHARES + speed])
+                copy(model.shares[speed], votes[_SHARES + speed])
             recent.vote_succession(model.succession, classes, votes[_SUCCESSION])
             stacker.combine(model.stacker, votes, classes, model.proba)
 

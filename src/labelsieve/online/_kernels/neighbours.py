@@ -31,7 +31,7 @@ from labelsieve.compiled.lanes import (
     total,
     where,
 )
-from labelsieve.compiled.maths import exp, largest_at, one_hot, rough_log, scale
+from labelsieve.compiled.maths import copy, exp, largest_at, one_hot, rough_log, scale
 from labelsieve.online._kernels.inputs import Inputs, standardised
 from labelsieve.online._kernels.memory import ROWS, Memory
 
@@ -218,4 +218,4 @@ def learn_neighbours(near: Neighbours, row: int, posterior: Floats) -> None:
     place = row & (_SCANNED - 1)
     for j in range(near.metric.used[0]):
         near.points[place // _BLOCK, j, place % _BLOCK] = near.point[j]
-    scale(posterior, f32(1), near.posteriors[place])
+    copy(posterior, near.posteriors[place])

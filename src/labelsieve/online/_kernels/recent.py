@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from labelsieve.compiled import Floats, f32, inlined, zeros
 from labelsieve.compiled.lanes import WIDTH, load, spread, store, total
-from labelsieve.compiled.maths import add_outer, fill, first, one_hot, scale, weigh_rows
+from labelsieve.compiled.maths import add_outer, copy, fill, first, one_hot, scale, weigh_rows
 
-SHARE_RATES = (0.88, 0.09)
+_SHARE_RATES = (0.88, 0.09)
 
 _LABEL_SHARE = 0.12  # the rest is the posterior, which alone would be slow to believe a change
 _SUCCESSION_PRIOR, _SUCCESSION_KEEP, _FADING_PAUSE = 0.27, 0.95, 64
@@ -18,7 +18,7 @@ class Succession(NamedTuple):
 
 
 def new_shares(classes: int) -> Floats:
-    return zeros(len(SHARE_RATES), classes)
+    return zeros(len(_SHARE_RATES), classes)
 
 
 def new_succession(classes: int) -> Succession:
@@ -29,7 +29,7 @@ def new_succession(classes: int) -> Succession:
 def learn_shares(shares: Floats, label: int, posterior: Floats) -> None:
     for i in range(0, len(posterior), WIDTH):
         target = load(posterior, i) * (1 - _LABEL_SHARE) + one_hot(label, i) * _LABEL_SHARE
-        for speed, rate in enumerate(SHARE_RATES):
+        for speed, rate in enumerate(_SHARE_RATES):
             old = load(shares, (speed, i))
             store(shares, (speed, i), old + (target - old) * rate)
 
@@ -48,7 +48,7 @@ def vote_succession(succession: Succession, classes: int, vote: Floats) -> None:
 @inlined
 def learn_succession(succession: Succession, classes: int, row: int, posterior: Floats) -> None:
     add_outer(succession.counts, succession.last, classes, posterior, f32(1))
-    scale(posterior, f32(1), succession.last)
+    copy(posterior, succession.last)
     if row % _FADING_PAUSE == 0:
         for k in range(classes):
             scale(succession.counts[k], f32(_SUCCESSION_KEEP), succession.counts[k])

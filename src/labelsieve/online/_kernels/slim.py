@@ -32,7 +32,7 @@ class Slim(NamedTuple):
     slow_weight: Dial
     log_rate: Dial
     trail: Floats  # follows the weights at a distance
-    lead: Floats  # what the gap between them adds to the scores
+    lead: Floats  # scratch: the scores by the trail, then by the weights
 
 
 def new_slim(features: int, classes: int) -> Slim:

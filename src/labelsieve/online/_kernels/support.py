@@ -6,9 +6,9 @@ bounded number of rows could soon no longer reach the margin.
 
 from typing import NamedTuple
 
-from labelsieve.compiled import Floats, f32, kernel, padded, zeros
+from labelsieve.compiled import Floats, kernel, padded, zeros
 from labelsieve.compiled.lanes import WIDTH, load, spread, store, where
-from labelsieve.compiled.maths import exp, scale, weigh_rows
+from labelsieve.compiled.maths import copy, exp, weigh_rows
 from labelsieve.online._kernels.inputs import Inputs
 
 _KEEP = 0.999
@@ -58,5 +58,5 @@ def learn_support(
                 weakest = i
         for j in range(width):
             support.points[j, weakest] = inputs.raw[j] if inputs.is_category[j] else inputs.z[j]
-        scale(direction, f32(1), support.directions[weakest])
+        copy(direction, support.directions[weakest])
         support.sizes[weakest] = size
