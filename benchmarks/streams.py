@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from labelled import planted_matrix
 from sklearn import datasets
 
-from labelsieve.noise import even_matrix, flip_labels, next_class_matrix
+from labelsieve.noise import flip_labels
 
 REAL = (
     "electricity",
@@ -43,15 +44,9 @@ class Stream:
         return coded.cast(pl.Float64).fill_null(-1).to_numpy(order="c", writable=True)
 
     def labels(self, noise: str, seed: int) -> np.ndarray:
-        sizes = np.bincount(self.truth)
         if noise == "clean":
             return self.truth
-        if noise == "even":
-            return flip_labels(self.truth, even_matrix(len(sizes), NOISE_RATE), seed)
-        matrix = next_class_matrix(len(sizes), NOISE_RATE)
-        if len(sizes) == 2:  # flipping both classes would be even noise
-            smaller = sizes.argmin()
-            matrix[smaller] = np.eye(2)[smaller]
+        matrix = planted_matrix(noise, np.bincount(self.truth), NOISE_RATE)
         return flip_labels(self.truth, matrix, seed)
 
     def fingerprint(self, labels: np.ndarray) -> str:

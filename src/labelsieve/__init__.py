@@ -1,4 +1,4 @@
-"""Learn from labels that are partly wrong, and find out which ones."""
+"""Find the wrong labels in your data, and learn a good model in spite of them."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -7,15 +7,44 @@ from labelsieve.errors import InputError
 
 if TYPE_CHECKING:
     from labelsieve import noise, online
+    from labelsieve.auditing import audit
     from labelsieve.data import ReadOptions
+    from labelsieve.models.robust import RobustClassifier
     from labelsieve.web import write_report
-    from labelsieve.workflows import demo, learn
+    from labelsieve.workflows._auditing import audit_file
+    from labelsieve.workflows._demo import demo
+    from labelsieve.workflows._learning import learn
+    from labelsieve.workflows._predicting import predict
+    from labelsieve.workflows._training import train
 
-__version__ = "0.1.0"
-__all__ = ["InputError", "ReadOptions", "demo", "learn", "noise", "online", "write_report"]
+__version__ = "0.2.0"
+__all__ = [
+    "InputError",
+    "ReadOptions",
+    "RobustClassifier",
+    "audit",
+    "audit_file",
+    "demo",
+    "learn",
+    "noise",
+    "online",
+    "predict",
+    "train",
+    "write_report",
+]
 
-# Imported on first use, so that `labelsieve --help` does not wait for NumPy and Numba.
-_HOMES = {"ReadOptions": "data", "demo": "workflows", "learn": "workflows", "write_report": "web"}
+# Imported on first use, so that each command waits only for the libraries that it needs.
+_HOMES = {
+    "ReadOptions": "data",
+    "RobustClassifier": "models.robust",
+    "audit": "auditing",
+    "audit_file": "workflows._auditing",
+    "demo": "workflows._demo",
+    "learn": "workflows._learning",
+    "predict": "workflows._predicting",
+    "train": "workflows._training",
+    "write_report": "web",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,8 +5,11 @@ from typing import Any
 import click
 
 from labelsieve import __version__
+from labelsieve.cli._audit import audit
 from labelsieve.cli._demo import demo
 from labelsieve.cli._learn import learn
+from labelsieve.cli._predict import predict
+from labelsieve.cli._train import train
 from labelsieve.errors import InputError
 
 
@@ -25,8 +28,10 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, commands=[demo, learn], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_Commands,
+    commands=[audit, demo, learn, predict, train],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="labelsieve")
 def main() -> None:
-    """Learn from labels that are partly wrong, and find out which ones."""
+    """Find the wrong labels in your data, and learn a good model in spite of them."""

@@ -5,13 +5,13 @@ import click
 
 import labelsieve as ls
 from labelsieve.cli import _options as options
-from labelsieve.cli._printing import print_summary
+from labelsieve.cli._summaries import print_json
 
 
 @click.command(short_help="A tour on handwritten digits with planted errors.")
 @click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=options.FOLDER,
     default="labelsieve-demo",
     show_default=True,
     help="The folder to write.",
@@ -19,14 +19,23 @@ from labelsieve.cli._printing import print_summary
 @options.as_json
 @options.seed
 def demo(out: Path, as_json: bool, seed: int) -> None:
-    """Plant wrong labels in scikit-learn's handwritten digits, and learn from them anyway."""
-    click.echo("Learning handwritten digits, with about 30% of their labels made wrong.", err=True)
+    """Plant wrong labels in scikit-learn's handwritten digits, find them, and learn anyway."""
+    click.echo("Auditing handwritten digits, with about 30% of their labels made wrong.", err=True)
     summary = ls.demo(out, seed)
-    ls.write_report(summary, out / "report.html")
-    print_summary(summary, as_json)
+    ls.write_report(summary.audit, out / "report.html")
+    ls.write_report(summary.stream, out / "stream.html")
+    if as_json:
+        print_json(summary)
+        return
+    table = shlex.quote(str(out / "digits.csv"))
     click.echo(
-        f"Open {out / 'report.html'} for the charts; each row's answer is in "
-        f"{out / 'predictions.csv'}.\nTo run it yourself:\n"
-        f"  labelsieve learn {shlex.quote(str(out / 'digits.csv'))} --label label --truth truth",
+        f"\nThe audit flagged {summary.audit.flagged:,} of {summary.audit.rows:,} labels, and so "
+        f"found {summary.found:,} of the {summary.planted:,} planted errors.\n"
+        f"Open {out / 'report.html'} to see them. To run it yourself:\n"
+        f"  labelsieve audit {table} --label label --ignore truth\n\n"
+        f"Learning the same rows one by one, as a stream, got "
+        f"{summary.stream.measures.accuracy_true:.1%} of the true classes right.\n"
+        f"Open {out / 'stream.html'} for the charts. To run it yourself:\n"
+        f"  labelsieve learn {table} --label label --truth truth",
         err=True,
     )

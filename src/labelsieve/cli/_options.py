@@ -1,11 +1,18 @@
 """Options that mean the same in every command."""
 
+import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+import labelsieve as ls
+
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
 
 seed = click.option(
     "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Fixes all random choices."
@@ -14,14 +21,57 @@ as_json = click.option(
     "--json", "as_json", is_flag=True, help="Print the summary as JSON on standard output."
 )
 
-_READING = [
+ignore = click.option(
+    "--ignore", multiple=True, metavar="COLUMN", help="Not a feature. May be repeated."
+)
+row_id = click.option("--id", metavar="COLUMN", help="Names each row. Never a feature.")
+images = click.option(
+    "--images",
+    type=click.Path(exists=True, path_type=Path),
+    help="The folder or archive that image paths start from, if not the table's folder.",
+)
+rows_out = click.option(
+    "--out", type=FILE, help="Write the rows here: .csv, .tsv, .jsonl or .parquet."
+)
+labels = click.option(
+    "--labels",
+    type=click.Choice(["auto", "exact", "loose"]),
+    default="auto",
+    help="Whether labels that differ in letter case or spaces are different classes. By default "
+    "they are one class, unless the features tell them apart.",
+)
+
+_LABELLED_TABLE = [
+    click.argument("source", metavar="DATA"),
     click.option(
-        "--labels",
-        type=click.Choice(["auto", "exact", "loose"]),
-        default="auto",
-        help="Whether labels that differ in letter case or spaces are different classes. By "
-        "default they are one class, unless the features tell them apart.",
+        "--label",
+        metavar="COLUMN",
+        help="The labels; some may be wrong or blank. A folder of images needs none.",
     ),
+    row_id,
+    click.option(
+        "--group",
+        metavar="COLUMN",
+        help="Rows with the same value here, such as one customer's, do not vouch for each other.",
+    ),
+    ignore,
+    click.option(
+        "--use",
+        multiple=True,
+        metavar="COLUMN",
+        help="A feature, though it looks like an id or a copy of the label. May be repeated.",
+    ),
+    click.option(
+        "--embed",
+        multiple=True,
+        metavar="MODEL",
+        help="A pretrained model for images, such as facebook/dinov2-small, or for text, such as "
+        "sentence-transformers/all-MiniLM-L6-v2. May be repeated.",
+    ),
+    images,
+]
+
+_READING = [
     click.option(
         "--encoding", default="utf-8", metavar="NAME", help="Of a text file, if it is not UTF-8."
     ),
@@ -41,8 +91,21 @@ _READING = [
 ]
 
 
-def reading(command: Command) -> Command:
-    """Adds `labels`, and the fields of `ReadOptions`."""
-    for option in reversed(_READING):
+def labelled_table(command: Command) -> Command:
+    """DATA, and the roles of its columns."""
+    for option in reversed(_LABELLED_TABLE):
         command = option(command)
     return command
+
+
+def reading(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the fields of `ReadOptions`, and hands them over as `options`."""
+
+    @functools.wraps(command)
+    def with_options(encoding: str, decimal: Any, dates: Any, sheet: Any, **others: Any) -> None:
+        command(options=ls.ReadOptions(encoding, decimal, dates, sheet), **others)
+
+    decorated: Callable[..., None] = with_options
+    for option in reversed(_READING):
+        decorated = option(decorated)
+    return decorated

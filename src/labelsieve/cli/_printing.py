@@ -1,23 +1,14 @@
-"""Notes, progress and summaries. Only data goes to standard output."""
+"""Notes, progress and rows. Only data goes to standard output."""
 
-import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
 
 if TYPE_CHECKING:
-    from labelsieve.workflows import StreamSummary
-
-_MEASURES = {
-    "Accuracy on given labels": "accuracy_given",
-    "True accuracy, estimated": "accuracy_estimated",
-    "True accuracy": "accuracy_true",
-    "Wrong labels, estimated": "noise_rate_estimated",
-    "Wrong labels": "noise_rate_true",
-}
+    import polars as pl
 
 
 class ProgressBar:
@@ -39,11 +30,17 @@ class ProgressBar:
             )
             self._task = self._bar.add_task("", total=None)
 
-    def show(self, rows: int, share: float | None) -> None:
+    def show(self, text: str, share: float | None) -> None:
         if self._bar is not None:
             total = None if share is None else 1
-            self._bar.update(self._task, description=f"{rows:,} rows", total=total, completed=share)
+            self._bar.update(self._task, description=text, total=total, completed=share)
             self._bar.start()
+
+    def embedded(self, done: int, count: int) -> None:
+        is_done = done == count
+        self.show(
+            "Working" if is_done else f"Embedding {count:,}", None if is_done else done / count
+        )
 
     def hide(self) -> None:
         """Clear the line until the next `show`."""
@@ -64,32 +61,21 @@ def progress_bar() -> Iterator[ProgressBar]:
         bar.hide()
 
 
-def print_summary(summary: "StreamSummary", as_json: bool) -> None:
-    if as_json:
-        click.echo(json.dumps(summary.as_dict()))
-        return
-    periods = [summary.whole, *(summary.periods if len(summary.periods) > 1 else [])]
-    titles = ["all", *(f"{period.start:,}-" for period in periods[1:])]
-    lines = [
-        f"{summary.rows:,} rows, {summary.labelled:,} labelled, {len(summary.classes):,} classes."
-        + summary.is_predictable * f" {summary.flagged:,} labels are more likely wrong than right.",
-        _table_line("Rows", titles, titles),
-    ]
-    for name, measure in _MEASURES.items():
-        shares = [getattr(period.measures, measure) for period in periods]
-        if shares[0] is not None:
-            cells = ["" if share is None else f"{share:.1%}" for share in shares]
-            lines.append(_table_line(name, cells, titles))
-    if summary.is_predictable:
-        lines += [
-            f"{share:.0%} of the rows of class {true!r} seem to be labelled {given!r}."
-            for true, given, _, share in summary.commonest_mistakes(3)
-        ]
-    else:
-        lines.append("The predictions are no better than guessing, so the estimates mean little.")
-    click.echo("\n".join(lines), err=True)
+@contextmanager
+def row_printer(
+    bar: ProgressBar, source: str, prints: bool
+) -> Iterator[Callable[["pl.DataFrame", float | None], None]]:
+    """Takes each block of results: prints it if asked to, and moves the bar."""
+    from labelsieve.data import table_writer
 
+    with table_writer(None) as print_rows:
 
-def _table_line(name: str, cells: list[str], titles: list[str]) -> str:
-    pairs = zip(cells, titles, strict=True)
-    return f"  {name:<25}" + "".join(cell.rjust(1 + max(6, len(title))) for cell, title in pairs)
+        def on_rows(rows: "pl.DataFrame", share_read: float | None) -> None:
+            if prints:
+                if sys.stdout.isatty():
+                    bar.hide()
+                print_rows(rows)
+            if not (source == "-" and sys.stdin.isatty()):
+                bar.show(f"{rows['row'][-1] + 1:,} rows", share_read)
+
+        yield on_rows

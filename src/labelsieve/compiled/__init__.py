@@ -17,6 +17,7 @@ from labelsieve.compiled._arrays import (
 )
 from labelsieve.compiled._compiling import Entry, inlined, kernel
 from labelsieve.compiled._pinning import Pinned, pin, unpin
+from labelsieve.compiled._threads import in_threads, stretches
 
 __all__ = [
     "Counters",
@@ -30,11 +31,13 @@ __all__ = [
     "f32",
     "full",
     "i64",
+    "in_threads",
     "inlined",
     "integers",
     "kernel",
     "padded",
     "pin",
+    "stretches",
     "u64",
     "unpin",
     "zeros",

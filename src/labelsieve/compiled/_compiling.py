@@ -1,6 +1,7 @@
 """How kernels are compiled and cached."""
 
 import logging
+import threading
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -35,13 +36,22 @@ class Entry:
         self._function = function
         self._compiled: Callable[..., None] | None = None
 
+    def __call__(self, *arguments: Any) -> None:
+        """A call with its types checked, for a kernel that does much work each time."""
+        self.compiled(lambda: arguments)
+        self._kept(*arguments)
+
     def compiled(self, example_arguments: Callable[[], tuple[Any, ...]]) -> Callable[..., None]:
         """The machine code itself: Numba's check of each call's types takes longer than a row."""
         if self._compiled is None:
-            signature = tuple(map(numba.typeof, example_arguments()))
-            with event.install_listener("numba:compile", _Announcer()):
-                self._compiled = self._dispatcher().compile(signature)
+            with _COMPILING, event.install_listener("numba:compile", _ANNOUNCER):
+                self._compiled = self._compiled or self._compile(example_arguments())
         return self._compiled
+
+    def _compile(self, arguments: tuple[Any, ...]) -> Callable[..., None]:
+        compiled = self._dispatcher().compile(tuple(map(numba.typeof, arguments)))
+        self._kept.disable_compile()
+        return cast(Callable[..., None], compiled)
 
     def _dispatcher(self) -> Any:
         # Numba's cache notices edits to the entry's own file only, so the rest go into its name.
@@ -73,8 +83,11 @@ class _Announcer(event.Listener):
         if not self.announced:
             self.announced = True
             logging.getLogger("labelsieve").warning(
-                "Compiling the learner for this machine. This happens once, in under a minute."
+                "Compiling for this machine. This happens once, in under a minute."
             )
 
     def on_end(self, event: Any) -> None:
         pass
+
+
+_ANNOUNCER, _COMPILING = _Announcer(), threading.Lock()

@@ -1,16 +1,19 @@
 """Tables in and out: files to blocks, blocks to numbers, results to files."""
 
-from labelsieve.data._columns import Columns, Table, factorized
+from labelsieve.data._columns import Columns, Table, Typed, factorized
 from labelsieve.data._encoding import LARGEST, Encoder, Rows
 from labelsieve.data._features import is_missing
 from labelsieve.data._labels import LabelReader, Matching, check_class_count, loose_label
 from labelsieve.data._names import loose_name
 from labelsieve.data._reading import Block, read_blocks
 from labelsieve.data._request import ReadOptions
+from labelsieve.data._targets import NO_LABEL, Targets, label_codes, several_labels, trusted_mask
+from labelsieve.data._whole import check_row_count, read_classes, read_table
 from labelsieve.data._writing import refuse_overwriting, replacing, table_writer
 
 __all__ = [
     "LARGEST",
+    "NO_LABEL",
     "Block",
     "Columns",
     "Encoder",
@@ -19,13 +22,21 @@ __all__ = [
     "ReadOptions",
     "Rows",
     "Table",
+    "Targets",
+    "Typed",
     "check_class_count",
+    "check_row_count",
     "factorized",
     "is_missing",
+    "label_codes",
     "loose_label",
     "loose_name",
     "read_blocks",
+    "read_classes",
+    "read_table",
     "refuse_overwriting",
     "replacing",
+    "several_labels",
     "table_writer",
+    "trusted_mask",
 ]

@@ -28,9 +28,17 @@ MAX_DENSE = 1024
 MIXED = pl.Struct({"number": pl.Float64, "date": pl.Datetime("us"), "text": pl.String})
 SPARSE = pl.List(pl.Struct({"index": pl.UInt32, "value": pl.Float32}))
 
-_SPARSE_NAME = "sparse features"
+SPARSE_NAME = "sparse features"
 _SCATTER = 0x9E3779B1  # spreads small numbers over all 32 bits
 _SLICE_CELLS = 2**20
+
+
+class Typed(NamedTuple):
+    """The cells of one kind in a column. Its other cells are NaN or null."""
+
+    name: Hashable
+    kind: str  # number, or date (in seconds), in an array; text or sparse, in a Series
+    cells: Any
 
 
 class Words(NamedTuple):
@@ -54,7 +62,7 @@ def sparse_column(matrix: Any) -> pl.Series:
     bounds = pl.DataFrame({"start": matrix.indptr[:-1], "end": matrix.indptr[1:]})
     places = bounds.select(pl.int_ranges("start", "end")).to_series()
     picked = places.list.eval(pl.lit(entries).gather(pl.element()))
-    return picked.cast(SPARSE).alias(_SPARSE_NAME)
+    return picked.cast(SPARSE).alias(SPARSE_NAME)
 
 
 def squashed(values: Any) -> Any:
@@ -99,10 +107,22 @@ class Table:
             part.height = rows.stop - start
             yield rows, part
 
+    def typed(self) -> Iterator[Typed]:
+        """The cells of each column, one kind at a time."""
+        for name, cells in _named_cells(self._data):
+            yield from _typed(name, cells)
+
     def columns(self) -> Columns:
         columns = Columns(self.height)
-        for name, cells in _named_cells(self._data):
-            _add(columns, name, cells)
+        for name, kind, cells in self.typed():
+            if kind == "number":
+                columns.numbers[name, NUMBER] = cells
+            elif kind == "date":
+                _add_dates(columns, name, cells)
+            elif kind == "text":
+                _add_texts(columns, name, cells)
+            else:
+                _add_sparse(columns, cells)
         return columns
 
     def records(self) -> Iterable[Mapping[Hashable, Any]]:
@@ -126,7 +146,7 @@ def _flat_record(row: dict[str, Any]) -> dict[Hashable, Any]:
     for name, cell in row.items():
         if isinstance(cell, dict) and cell.keys() == MIXED.to_schema().keys():
             record[name] = next((kind for kind in cell.values() if kind is not None), None)
-        elif name == _SPARSE_NAME:
+        elif name == SPARSE_NAME:
             record |= {entry["index"]: entry["value"] for entry in cell}
         else:
             record[name] = cell
@@ -162,7 +182,7 @@ def _named_cells(data: Any) -> Iterable[tuple[Hashable, Any]]:
         return enumerate(data.T)
     if data.shape[1] <= MAX_DENSE:
         return enumerate(data.toarray().T)
-    return [(_SPARSE_NAME, sparse_column(data))]
+    return [(SPARSE_NAME, sparse_column(data))]
 
 
 def _from_pandas(cells: Any) -> NDArray[Any]:
@@ -171,57 +191,62 @@ def _from_pandas(cells: Any) -> NDArray[Any]:
     return np.asarray(cells, "datetime64[us]" if cells.dtype.kind == "M" else object)
 
 
-def _add(columns: Columns, name: Hashable, cells: Any) -> None:
+def _typed(name: Hashable, cells: Any) -> Iterator[Typed]:
     if isinstance(cells, pl.Series):
-        _add_series(columns, name, cells)
+        yield from _typed_series(name, cells)
     elif isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
-        columns.numbers[name, NUMBER] = cells
+        yield Typed(name, "number", cells)
     elif isinstance(cells, np.ndarray) and cells.dtype.kind == "M":
         since = (cells.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "us")
-        _add_dates(columns, name, since / 1e6)
+        yield Typed(name, "date", since / 1e6)
     else:
-        _add_objects(columns, name, cells)
+        yield from _typed_objects(name, cells)
 
 
-def _add_series(columns: Columns, name: Hashable, cells: pl.Series) -> None:
+def _typed_series(name: Hashable, cells: pl.Series) -> Iterator[Typed]:
     dtype, cells = cells.dtype, cells.alias("")  # Polars would take some names for patterns
     if dtype in (pl.Boolean, pl.Decimal, pl.Int128, pl.UInt128):
-        _add(columns, name, cells.cast(pl.Float64).to_numpy())
+        yield from _typed(name, cells.cast(pl.Float64).to_numpy())
     elif dtype.is_numeric() or dtype in (pl.Date, pl.Datetime):
-        _add(columns, name, cells.to_numpy())
+        yield from _typed(name, cells.to_numpy())
     elif dtype in (pl.String, pl.Categorical, pl.Enum):
-        _add_texts(columns, name, cells.cast(pl.String))
+        yield Typed(name, "text", cells.cast(pl.String))
     elif dtype == MIXED:
         for kind in cells.struct.unnest():
-            _add_series(columns, name, kind)
+            yield from _typed_series(name, kind)
     elif dtype == SPARSE:
-        sizes = cells.list.len().fill_null(0)
-        entries = cells.filter(sizes > 0).explode().struct.unnest()
-        rows = np.repeat(np.arange(len(cells)), sizes.to_numpy())
-        values = squashed(np.nan_to_num(entries["value"].to_numpy(), posinf=0, neginf=0))
-        hashes = (entries["index"].to_numpy() + np.uint32(1)) * np.uint32(_SCATTER)
-        columns.words.append(Words(rows, hashes, values))
+        yield Typed(name, "sparse", cells)
     else:
-        _add_objects(columns, name, cells.to_list())
+        yield from _typed_objects(name, cells.to_list())
 
 
-def _add_objects(columns: Columns, name: Hashable, cells: Sequence[Any]) -> None:
+def _typed_objects(name: Hashable, cells: Sequence[Any]) -> Iterator[Typed]:
     types = set(map(type, cells))
     if types <= {float, int, bool, type(None)}:
-        columns.numbers[name, NUMBER] = np.array(cells, np.float64)
+        yield Typed(name, "number", np.array(cells, np.float64))
         return
     plain = [plain_cell(name, cell) for cell in cells]
-    kinds = {kind for kind, _ in plain}
+    for kind in sorted({kind for kind, _ in plain}):
+        only = [value if its_kind == kind else None for its_kind, value in plain]
+        is_text = kind == "text"
+        yield Typed(
+            name, kind, pl.Series(only, dtype=pl.String) if is_text else np.array(only, float)
+        )
 
-    def only(wanted: str) -> list[Any]:
-        return [value if kind == wanted else None for kind, value in plain]
 
-    if "number" in kinds:
-        columns.numbers[name, NUMBER] = np.array(only("number"), np.float64)
-    if "date" in kinds:
-        _add_dates(columns, name, np.array(only("date"), np.float64))
-    if "text" in kinds:
-        _add_texts(columns, name, pl.Series(only("text"), dtype=pl.String))
+def sparse_entries(cells: pl.Series) -> tuple[NDArray[np.int64], NDArray[Any], NDArray[Any]]:
+    """The rows, indices and values in a column of type `SPARSE`."""
+    sizes = cells.list.len().fill_null(0)
+    entries = cells.filter(sizes > 0).explode().struct.unnest()
+    rows = np.repeat(np.arange(len(cells)), sizes.to_numpy())
+    values = np.nan_to_num(entries["value"].to_numpy(), posinf=0, neginf=0)
+    return rows, entries["index"].to_numpy(), values
+
+
+def _add_sparse(columns: Columns, cells: pl.Series) -> None:
+    rows, indices, values = sparse_entries(cells)
+    hashes = (indices + np.uint32(1)) * np.uint32(_SCATTER)
+    columns.words.append(Words(rows, hashes, squashed(values)))
 
 
 def _add_dates(columns: Columns, name: Hashable, seconds: NDArray[np.float64]) -> None:

@@ -35,7 +35,7 @@ def _from_header(pieces: Iterator[str], request: Request) -> tuple[int, str]:
         rows = [[cell.strip(' "') for cell in re.split(f"[{_SEPARATORS}]", line)] for line in lines]
         # The anchor's own name may hold a separator.
         anchor = re.split(f"[{_SEPARATORS}]", request.anchor)[0]
-        header = find_header(rows, anchor)
+        header = find_header(rows, anchor, request.fewest_columns)
         if header is not None:
             if lines[header].count('"') % 2:  # a name has a line break in it
                 while header and "".join(lines[:header]).count('"') % 2:

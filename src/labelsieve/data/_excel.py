@@ -27,7 +27,10 @@ def read_excel(path: Path, request: Request) -> Iterator[pl.DataFrame]:
         for name, sheet in sheets.items()
         if sheet.height
     }
-    headers = {name: find_header(head, request.anchor) for name, head in heads.items()}
+    headers = {
+        name: find_header(head, request.anchor, request.fewest_columns)
+        for name, head in heads.items()
+    }
     found = {name: header for name, header in headers.items() if header is not None}
     if not found:
         raise no_header([row for head in heads.values() for row in head], request.anchor)

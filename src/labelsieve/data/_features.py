@@ -22,9 +22,9 @@ DATE_ASPECTS = ("day", "hour", "weekday", "season")
 
 Seconds = TypeVar("Seconds", float, np.ndarray)
 
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Japanese and Chinese: each character is a word
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
-_HAS_WORDS = re.compile(rf"[\s{_UNSPACED}]")
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Japanese and Chinese: each character is a word
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
+HAS_WORDS = re.compile(rf"[\s{UNSPACED}]")
 _EPOCH = datetime.datetime(1970, 1, 1)
 _FIRST_DAY_OF_2020 = 18262
 _CACHED_LENGTH = 200
@@ -72,15 +72,18 @@ def text_features(name: Hashable, text: str) -> tuple[float, tuple[int, ...]]:
     return (_cached if len(text) < _CACHED_LENGTH else _text_features)(name, text)
 
 
-def _text_features(name: Hashable, text: str) -> tuple[float, tuple[int, ...]]:
+def plain_text(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).strip()
+    # Letter case matters in short codes, such as the genotypes AA and Aa.
+    return text.casefold() if len(text) > 2 or text.casefold() == "no" else text
+
+
+def _text_features(name: Hashable, text: str) -> tuple[float, tuple[int, ...]]:
+    text = plain_text(text)
     if not text:
         return math.nan, ()
-    # Letter case matters in short codes, such as the genotypes AA and Aa.
-    if len(text) > 2 or text.casefold() == "no":
-        text = text.casefold()
     code = float(_hashed(text) & 0x7FFFFF)  # exact in float32
-    if not _HAS_WORDS.search(text):
+    if not HAS_WORDS.search(text):
         return code, ()
     salt = name_hash(name)
     return code, tuple(sorted({_hashed(word, salt) for word in set(_WORD.findall(text))}))

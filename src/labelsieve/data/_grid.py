@@ -15,12 +15,12 @@ HEADER_SEARCH_ROWS = 100
 _TOTAL = r"(?i)^\s*(grand )?(totals?|sum|summe|gesamt)\s*:?\s*$"
 
 
-def find_header(rows: Sequence[Sequence[str]], anchor: str) -> int | None:
+def find_header(rows: Sequence[Sequence[str]], anchor: str, fewest: int = 2) -> int | None:
     """The first of the fullest rows that name `anchor`: titles above a table are narrower."""
     key = loose_name(anchor)
     naming = [i for i, row in enumerate(rows) if key in map(loose_name, row)]
     header = max(naming, key=lambda i: _filled(rows[i]), default=None)
-    return header if header is not None and _filled(rows[header]) > 1 else None
+    return header if header is not None and _filled(rows[header]) >= fewest else None
 
 
 def no_header(rows: Sequence[Sequence[str]], anchor: str) -> InputError:

@@ -36,7 +36,7 @@ def check_class_count(count: int) -> None:
         )
 
 
-def _refuse_measurements(distinct: pl.Series, rows: int) -> None:
+def refuse_measurements(distinct: pl.Series, rows: int) -> None:
     """Stop at once where the label is no class: nearly all different, and many or fractions."""
     if len(distinct) > max(_FEW_CLASSES, rows / 2):
         fractions = (distinct.cast(pl.Float64, strict=False) % 1 > 0).sum()
@@ -66,7 +66,7 @@ class LabelReader:
             )
         text = (labels.fill_nan(None) if labels.dtype.is_float() else labels).cast(pl.String)
         distinct = text.unique(maintain_order=True).drop_nulls()
-        _refuse_measurements(distinct, text.count())
+        refuse_measurements(distinct, text.count())
         spellings = distinct.to_list()
         classes = {spelling: self._class_of(spelling) for spelling in spellings}
         check_class_count(len(set(classes.values()) - {None}))

@@ -41,6 +41,7 @@ class Block:
     features: pl.DataFrame
     roles: dict[str, pl.Series]  # as the file has them, under the names that the caller gave
     share_read: float | None  # None where the length is unknown
+    absent: float | None  # the value of a feature that other blocks have and this one lacks
 
 
 def read_blocks(
@@ -50,6 +51,8 @@ def read_blocks(
     options: ReadOptions = ReadOptions(),  # noqa: B008 - frozen
     note: Callable[[str], None] = lambda message: None,
     ignore_if_present: Sequence[str] = (),
+    wanted: Sequence[str] = (),
+    needs_features: bool = True,
 ) -> Iterator[Block]:
     """Read a table in blocks, in flat memory. `-` is standard input.
 
@@ -61,8 +64,10 @@ def read_blocks(
         Columns to leave out. A name in `ignore` that the table lacks is an error.
     note
         Called with each remark on how the file was understood.
+    wanted
+        If any, the only features to read. They come under these names, however the file has them.
     """
-    request = Request(roles[0], options, note, plain_numbers=set())
+    request = Request([*roles, *wanted][0], options, note, set(), wanted)
     cells, rows = CellReader(request), 0
     columns: dict[str, None] = {}
     unseen, ignore = dict.fromkeys([*roles, *ignore]), [*ignore, *ignore_if_present]
@@ -81,19 +86,34 @@ def read_blocks(
         if lines.is_empty():
             continue
         features = frame.drop({*filter(None, found.values()), *inside})
-        if not features.width and not rows and request.share_read is not None:
+        if needs_features and not (features.width or rows or wanted or request.share_read is None):
             raise InputError("No column is left to learn from. The table needs features.")
         absent = pl.Series([None] * len(lines), dtype=pl.String)
         yield Block(
-            cells.typed(_expanded(features), lines),
+            _wanted(frame, cells, lines, request)
+            if wanted
+            else cells.typed(_expanded(features), lines),
             {name: frame[column] if (column := found[name]) else absent for name in roles},
             request.share_read,
+            request.absent,
         )
         rows += len(lines)
     if not rows:
         raise InputError("The table has no rows. It needs at least one below its header.")
     for name in unseen:
         raise no_such_column(name, list(columns))
+
+
+def _wanted(
+    frame: pl.DataFrame, cells: CellReader, lines: pl.Series, request: Request
+) -> pl.DataFrame:
+    frame = _expanded(frame)
+    found = {name: find_column(name, frame.columns) for name in request.wanted}
+    lacking = [name for name, column in found.items() if column is None]
+    if lacking and (len(lacking) == len(found) or not request.columns_may_appear):
+        raise no_such_column(lacking[0], frame.columns)
+    typed = cells.typed(frame.select(set(found.values()) - {None}), lines)
+    return pl.DataFrame([typed[column].alias(name) for name, column in found.items() if column])
 
 
 def _will_not_come(

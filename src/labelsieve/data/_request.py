@@ -1,6 +1,6 @@
 """What every format's reader is asked for, and what it gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -29,5 +29,11 @@ class Request:
     note: Callable[[str], None]
     # Columns that so far held plain numbers only. A reader may parse these itself, which is faster.
     plain_numbers: set[str]
+    wanted: Sequence[str] = ()  # if any, the only features that are used
+    absent: float | None = None  # the value of a column that a block lacks
     columns_may_appear: bool = False
     share_read: float | None = None
+
+    @property
+    def fewest_columns(self) -> int:
+        return 1 if list(self.wanted) == [self.anchor] else 2

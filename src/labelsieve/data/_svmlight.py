@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from labelsieve.data._columns import MAX_DENSE, sparse_column
+from labelsieve.data._columns import MAX_DENSE, SPARSE_NAME, sparse_column
 from labelsieve.data._request import BLOCK_CELLS, LINE, Request
 from labelsieve.errors import InputError
 
 
 def read_svmlight(pieces: Iterator[str], request: Request) -> Iterator[pl.DataFrame]:
-    start, dense, is_wide = 1, np.empty(0, np.int64), None
+    dense = np.array(sorted(int(name) for name in request.wanted if name.isdecimal()), np.int64)
+    start, is_wide = 1, not len(dense) if request.wanted else None
+    request.absent = 0
     for text in pieces:
         lines = list(enumerate(text.split("\n")[:-1], start))
         start += len(lines)
@@ -34,7 +36,7 @@ def read_svmlight(pieces: Iterator[str], request: Request) -> Iterator[pl.DataFr
             yield pl.DataFrame(
                 [
                     *(columns if len(dense) else []),
-                    *([sparse_column(rest)] if rest.nnz else []),
+                    *([sparse_column(rest)] if rest.nnz or SPARSE_NAME in request.wanted else []),
                     pl.Series(
                         "label", [line.replace("#", " ").split(None, 1)[0] for _, line in part]
                     ),

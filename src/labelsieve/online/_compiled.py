@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelsieve.compiled import Entry, arrays_of, carried_over, padded, pin
-from labelsieve.data import Encoder, Rows, Table, is_missing
+from labelsieve.data import Encoder, Rows, Table, is_missing, several_labels
 from labelsieve.online._kernels.calls import LEARN, PREDICT, Answers, Lessons
-from labelsieve.online._labels import Labels, several_labels
+from labelsieve.online._labels import Labels
 from labelsieve.online._learner import Learner, Row
 from labelsieve.online._result import NO_CLASS, RunResult
 

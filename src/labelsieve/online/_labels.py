@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.data import check_class_count, factorized, is_missing
-from labelsieve.errors import InputError
+from labelsieve.data import check_class_count, label_codes, trusted_mask
 from labelsieve.online._result import NO_CLASS
 
 
@@ -38,21 +37,8 @@ class Labels:
 
     @classmethod
     def of(cls, y: Any, rows: int, trusted: Any = False) -> "Labels":
-        if len(getattr(y, "shape", ())) > 1:
-            if y.shape[1] != 1:
-                raise several_labels()
-            y = np.asarray(y)[:, 0]
-        if isinstance(y, str) or not isinstance(y, Iterable):
-            raise InputError(f"y is a {type(y).__name__}. Pass one label for each row of X.")
-        try:
-            which, distinct = factorized(np.asarray(y) if _is_plain_pandas(y) else y)
-        except TypeError as error:
-            raise several_labels() from error
-        if len(which) != rows or np.shape(trusted) not in ((), (rows,)):
-            sizes = f"X has {rows:,} rows and y has {len(which):,}"
-            raise InputError(f"{sizes}. They, and `trusted` if it is a mask, must be equally long.")
-        distinct = [None if is_missing(label) else label for label in distinct]
-        return cls(distinct, which, np.broadcast_to(np.asarray(trusted, bool), rows))
+        which, distinct = label_codes(y, rows)
+        return cls(distinct, which, trusted_mask(trusted, rows))
 
     def __getitem__(self, rows: slice) -> "Labels":
         return Labels(self.distinct, self.which[rows], self.trusted[rows])
@@ -74,11 +60,3 @@ class Labels:
         rows = np.flatnonzero(new[self.which])
         firsts = np.sort(rows[np.unique(self.which[rows], return_index=True)[1]])
         return {row: self.distinct[self.which[row]] for row in firsts.tolist()}
-
-
-def several_labels() -> InputError:
-    return InputError("There are several labels a row. Pass one: a number or a text.")
-
-
-def _is_plain_pandas(y: Any) -> bool:
-    return hasattr(y, "iloc") and isinstance(y.dtype, np.dtype) and y.dtype.kind in "biuf"

@@ -1,20 +1,47 @@
-"""The report of a run over a stream: one HTML file, with no scripts and no outside requests."""
+"""Reports: each is one HTML file, with no scripts and no outside requests."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 import numpy as np
+from numpy.typing import NDArray
 
 from labelsieve.data import replacing
+from labelsieve.metrics import noise_matrix
 from labelsieve.web._charts import Line, share_chart
-from labelsieve.workflows import StreamSummary, noise_matrix
+
+if TYPE_CHECKING:
+    from labelsieve.auditing import Audit, AuditSummary
+    from labelsieve.workflows.stream_summary import StreamSummary
 
 _CLASSES_SHOWN = 12
 
 
-def write_report(summary: StreamSummary, path: str | Path) -> None:
-    """Write the page for a summary that `learn` or `demo` returned."""
+def write_report(summary: "Audit | AuditSummary | StreamSummary", path: str | Path) -> None:
+    """Write the page for what `audit`, `audit_file` or `learn` returned."""
+    # Told apart by their parts: importing the classes would load both jobs' libraries.
+    found: Any = summary.summary() if hasattr(summary, "summary") else summary
+    name, parts = _stream_page(found) if hasattr(found, "windows") else _audit_page(found)
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("labelsieve.web"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters.update(percent="{:.1%}".format, grouped="{:,.0f}".format, shares=noise_matrix)
+    page = pages.get_template(name).render(summary=found, **parts)
+    with replacing(Path(path)) as temporary:
+        temporary.write_text(page, encoding="utf-8")
 
+
+def _audit_page(summary: "AuditSummary") -> tuple[str, dict[str, Any]]:
+    assessed = [k for k, found in enumerate(summary.per_class) if found.errors is not None]
+    return "audit.html", {"shown": [k for k in _most_mixed_up(summary.joint) if k in assessed]}
+
+
+def _stream_page(summary: "StreamSummary") -> tuple[str, dict[str, Any]]:
     def line(name: str, style: str, measure: str) -> Line:
         shares = [((w.start + w.stop) / 2, getattr(w.measures, measure)) for w in summary.windows]
         return Line(name, style, [point for point in shares if point[1] is not None])
@@ -28,21 +55,14 @@ def write_report(summary: StreamSummary, path: str | Path) -> None:
         line("Estimated", "estimated", "noise_rate_estimated"),
         line("True", "true", "noise_rate_true"),
     ]
-    wrong = summary.whole.estimated * (1 - np.eye(len(summary.classes)))
+    return "stream.html", {
+        "accuracy": share_chart(accuracy, summary.rows),
+        "noise": share_chart(noise, summary.rows, from_zero=True),
+        "shown": _most_mixed_up(summary.whole.estimated),
+    }
+
+
+def _most_mixed_up(counts: NDArray[np.float64]) -> list[int]:
+    wrong = counts * (1 - np.eye(len(counts)))
     involved = wrong.sum(axis=0) + wrong.sum(axis=1)
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("labelsieve.web"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pages.filters.update(percent="{:.1%}".format, grouped="{:,.0f}".format, shares=noise_matrix)
-    page = pages.get_template("stream.html").render(
-        summary=summary,
-        accuracy=share_chart(accuracy, summary.rows),
-        noise=share_chart(noise, summary.rows, from_zero=True),
-        shown=sorted(np.argsort(-involved)[:_CLASSES_SHOWN].tolist()),
-    )
-    with replacing(Path(path)) as temporary:
-        temporary.write_text(page, encoding="utf-8")
+    return sorted(np.argsort(-involved)[:_CLASSES_SHOWN].tolist())

@@ -15,16 +15,16 @@ from labelsieve.data import (
     ReadOptions,
     factorized,
     loose_label,
-    loose_name,
     read_blocks,
     refuse_overwriting,
     table_writer,
 )
 from labelsieve.errors import InputError
 from labelsieve.online import Learner, RunResult
+from labelsieve.workflows._inputs import Notes, ignored_columns, source_name
 from labelsieve.workflows._methods import learner_named
 from labelsieve.workflows._spellings import refuse_distinct_spellings
-from labelsieve.workflows._summary import StreamSummary, Tracker
+from labelsieve.workflows.stream_summary import StreamSummary, Tracker
 
 
 def learn(
@@ -68,18 +68,11 @@ def learn(
     on_note
         Called with each remark on how the input was understood.
     """
-    ignore = [ignore] if isinstance(ignore, str) else ignore
-    if loose_name(label) in map(loose_name, ignore):
-        raise InputError(f"{label!r} is the label, so it cannot be ignored.")
+    ignore = ignored_columns(ignore, label)
     out = None if out is None else Path(out)
     refuse_overwriting([out], [source, trusted])
     model = learner_named(method, seed) if isinstance(method, str) else method
-    notes: list[str] = []
-
-    def note(message: str) -> None:
-        notes.append(message)
-        on_note(message)
-
+    note = Notes(on_note)
     roles, reader = [label] if truth is None else [label, truth], LabelReader(labels, note)
     if trusted is not None:
         for block in read_blocks(trusted, [label], (), options, note, [*roles[1:], *ignore]):
@@ -106,9 +99,10 @@ def learn(
             raise InputError(f"Column {label!r} has no labels, so there was nothing to learn.")
     if len(result.classes) == 1:
         note(f"Every label is {result.classes[0]!r}. With one class, no wrong label can be found.")
-    name = "standard input" if source == "-" else Path(source).name
     method_name = method if isinstance(method, str) else type(method).__name__
-    return tracker.summary(name, method_name, list(map(str, result.classes)), notes)
+    return tracker.summary(
+        source_name(source), method_name, list(map(str, result.classes)), note.all
+    )
 
 
 def _result_frame(result: RunResult, first_row: int, reader: LabelReader) -> pl.DataFrame:

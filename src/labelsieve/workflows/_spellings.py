@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 
 from labelsieve.errors import InputError
-from labelsieve.online import RADSlim
 
 _FEWEST_ROWS = 10
 _MOST_ROWS = 2000
@@ -31,6 +30,8 @@ def refuse_distinct_spellings(features: pl.DataFrame, typed: pl.Series, classes:
 
 def _evidence(features: pl.DataFrame, spellings: pl.Series) -> float:
     """How much better than the best constant the features predict the commonest spelling."""
+    from labelsieve.online import RADSlim  # most audits can do without the stream learners
+
     is_usual = (spellings == spellings.mode().sort()[0]).to_numpy()
     result = RADSlim().run(features, is_usual)
     sure = np.clip(np.nan_to_num(result.confidence, nan=0.5), 0.05, 0.95)

@@ -8,7 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.metrics import StreamMeasures, Windows, confusion, grown_sum, stream_tally
+from labelsieve.metrics import (
+    StreamMeasures,
+    Windows,
+    commonest_mistakes,
+    confusion,
+    grown_sum,
+    noise_matrix,
+    stream_tally,
+)
 from labelsieve.online import RunResult
 
 
@@ -67,14 +75,7 @@ class StreamSummary:
 
     def commonest_mistakes(self, most: int) -> list[tuple[str, str, float, float]]:
         """True class, label, expected rows and share of the class, where that is 2% or more."""
-        counts, shares = self.whole.estimated, noise_matrix(self.whole.estimated)
-        wrong = counts * (1 - np.eye(len(counts))) * (shares >= 0.02)
-        places = (divmod(int(i), len(counts)) for i in np.argsort(-wrong, axis=None)[:most])
-        return [
-            (self.classes[k], self.classes[j], float(counts[k, j]), float(shares[k, j]))
-            for k, j in places
-            if wrong[k, j] >= 1
-        ]
+        return commonest_mistakes(self.whole.estimated, self.classes, most)
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values, as `--json` prints them."""
@@ -87,11 +88,6 @@ class StreamSummary:
             "windows": [window.as_dict() for window in self.windows],
             "periods": [period.as_dict() | period.matrices() for period in self.periods],
         }
-
-
-def noise_matrix(counts: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Each row as shares; zeros for a class that had no rows."""
-    return (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)).round(4)
 
 
 class Tracker:

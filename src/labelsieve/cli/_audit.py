@@ -1,0 +1,52 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+import labelsieve as ls
+from labelsieve.cli import _options as options
+from labelsieve.cli._printing import progress_bar
+from labelsieve.cli._summaries import print_audit, print_json
+
+
+@click.command(short_help="Rank the labels of a table by how likely they are wrong.")
+@options.labelled_table
+@click.option(
+    "--proba",
+    type=options.FILE,
+    help="Judge by your own model's out-of-sample probabilities: a table with the same rows, and "
+    "a column for each class.",
+)
+@click.option(
+    "--out",
+    type=options.FOLDER,
+    default="labelsieve-audit",
+    show_default=True,
+    help="The folder to write.",
+)
+@options.as_json
+@options.seed
+@options.labels
+@options.reading
+def audit(source: str, out: Path, as_json: bool, **settings: Any) -> None:
+    """Find the wrong labels in DATA.
+
+    DATA is a CSV, TSV, JSON Lines, Parquet, Excel, ARFF, KEEL or svmlight file, - for standard
+    input, or a folder or archive with a folder of images for each class. The result is a folder
+    with report.html, ranked.csv, evidence.csv and summary.json.
+    """
+    from labelsieve.data import refuse_overwriting
+
+    report = out / "report.html"
+    refuse_overwriting([report], [source, settings["proba"]])
+    with progress_bar() as bar:
+        bar.show("Working", None)
+        summary = ls.audit_file(
+            source, out=out, on_note=bar.note, on_progress=bar.embedded, **settings
+        )
+    ls.write_report(summary, report)
+    if as_json:
+        print_json(summary)
+    else:
+        print_audit(summary)
+        click.echo(f"Open {report}. Every row is in {out / 'ranked.csv'}.", err=True)

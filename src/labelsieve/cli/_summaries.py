@@ -1,0 +1,90 @@
+"""Each job's summary, for people on standard error or as JSON on standard output."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from labelsieve.auditing import AuditSummary
+    from labelsieve.workflows._training import TrainingSummary
+    from labelsieve.workflows.stream_summary import StreamSummary
+
+_MEASURES = {
+    "Accuracy on given labels": "accuracy_given",
+    "True accuracy, estimated": "accuracy_estimated",
+    "True accuracy": "accuracy_true",
+    "Wrong labels, estimated": "noise_rate_estimated",
+    "Wrong labels": "noise_rate_true",
+}
+
+
+def print_json(summary: Any) -> None:
+    click.echo(json.dumps(summary.as_dict()))
+
+
+def print_audit(summary: "AuditSummary") -> None:
+    lines = [
+        f"{summary.rows:,} rows, {summary.assessed:,} assessed, {len(summary.classes):,} classes."
+    ]
+    if summary.is_predictable:
+        lines += [
+            f"Flagged as likelier wrong than right: {summary.flagged:,}.",
+            f"The data reveals errors in about {summary.error_rate_revealed:.1%} of the labels. "
+            "Mistakes that follow the features stay hidden.",
+            *_mistakes(summary),
+        ]
+    click.echo("\n".join([*lines, _accuracy(summary)]), err=True)
+
+
+def print_training(summary: "TrainingSummary") -> None:
+    click.echo(
+        f"Learned {len(summary.classes):,} classes from {summary.labelled:,} labelled rows, "
+        f"of which {summary.flagged:,} seem wrong.\n{_accuracy(summary)}",
+        err=True,
+    )
+
+
+def _accuracy(summary: "AuditSummary | TrainingSummary") -> str:
+    text = (
+        f"On unseen rows the features predict {summary.accuracy_given:.1%} of the given labels "
+        f"(guessing: {summary.accuracy_of_guessing:.1%})"
+    )
+    if summary.accuracy_estimated is None:
+        return f"{text}."
+    return f"{text}, and an estimated {summary.accuracy_estimated:.1%} of the true classes."
+
+
+def _mistakes(summary: "AuditSummary | StreamSummary") -> list[str]:
+    return [
+        f"{share:.0%} of the rows of class {true!r} seem to be labelled {given!r}."
+        for true, given, _, share in summary.commonest_mistakes(3)
+    ]
+
+
+def print_stream(summary: "StreamSummary", as_json: bool) -> None:
+    if as_json:
+        print_json(summary)
+        return
+    periods = [summary.whole, *(summary.periods if len(summary.periods) > 1 else [])]
+    titles = ["all", *(f"{period.start:,}-" for period in periods[1:])]
+    lines = [
+        f"{summary.rows:,} rows, {summary.labelled:,} labelled, {len(summary.classes):,} classes."
+        + summary.is_predictable * f" {summary.flagged:,} labels are more likely wrong than right.",
+        _table_line("Rows", titles, titles),
+    ]
+    for name, measure in _MEASURES.items():
+        shares = [getattr(period.measures, measure) for period in periods]
+        if shares[0] is not None:
+            cells = ["" if share is None else f"{share:.1%}" for share in shares]
+            lines.append(_table_line(name, cells, titles))
+    if summary.is_predictable:
+        lines += _mistakes(summary)
+    else:
+        lines.append("The predictions are no better than guessing, so the estimates mean little.")
+    click.echo("\n".join(lines), err=True)
+
+
+def _table_line(name: str, cells: list[str], titles: list[str]) -> str:
+    pairs = zip(cells, titles, strict=True)
+    return f"  {name:<25}" + "".join(cell.rjust(1 + max(6, len(title))) for cell, title in pairs)

@@ -1,0 +1,117 @@
+"""A whole table at once, for jobs that need every row."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from labelsieve.data._columns import MIXED, SPARSE
+from labelsieve.data._labels import LabelReader, Matching, loose_label
+from labelsieve.data._reading import Block, read_blocks
+from labelsieve.data._request import ReadOptions
+from labelsieve.errors import InputError
+
+MAX_ROWS = 5_000_000
+
+
+def check_row_count(count: int) -> None:
+    if count > MAX_ROWS:
+        raise InputError(
+            f"The table has more than {MAX_ROWS:,} rows, which is the limit. Take it in parts, or "
+            "use `labelsieve learn`, which has none."
+        )
+
+
+def read_table(
+    source: str | Path,
+    roles: Sequence[str],
+    ignore: Sequence[str],
+    options: ReadOptions,
+    note: Callable[[str], None],
+) -> Block:
+    """The blocks of `read_blocks`, joined."""
+    blocks, rows = [], 0
+    for block in read_blocks(source, roles, ignore, options, note, needs_features=False):
+        blocks.append(block)
+        rows += len(block.roles[roles[0]])
+        check_row_count(rows)
+    names = dict.fromkeys(name for block in blocks for name in block.features.columns)
+
+    def cells(block: Block, name: str) -> pl.Series:
+        if name in block.features:
+            return block.features[name]
+        return pl.repeat(block.absent, len(block.roles[roles[0]]), eager=True)
+
+    features = [_joined([cells(block, name) for block in blocks]).alias(name) for name in names]
+    joined = {role: _joined_role([block.roles[role] for block in blocks]) for role in roles}
+    return Block(pl.DataFrame(features), joined, 1, None)
+
+
+def _joined_role(parts: list[pl.Series]) -> pl.Series:
+    filled = [part for part in parts if part.count()] or parts
+    dtype = filled[0].dtype if len({part.dtype for part in filled}) == 1 else pl.String
+    return pl.concat([part.cast(dtype) for part in parts]).alias(filled[0].name)
+
+
+def _joined(parts: list[pl.Series]) -> pl.Series:
+    """Blocks may differ in the kinds of cell that they happened to hold."""
+    dtypes = {part.dtype for part in parts if part.count()}
+    if SPARSE in dtypes:
+        parts = [part if part.dtype == SPARSE else part.clear(len(part)) for part in parts]
+        dtypes = {SPARSE}
+    if len(dtypes) > 1 and not all(dtype.is_numeric() for dtype in dtypes):
+        return pl.concat(list(map(_mixed, parts)))
+    dtype = pl.Float64 if len(dtypes) != 1 else dtypes.pop()
+    return pl.concat([part.cast(dtype) for part in parts])
+
+
+def _mixed(cells: pl.Series) -> pl.Series:
+    if cells.dtype == MIXED:
+        return cells
+    kind = "text" if cells.dtype == pl.String else "date" if cells.dtype.is_temporal() else "number"
+    fields = {name: cells if name == kind else None for name in MIXED.to_schema()}
+    return pl.DataFrame(fields).to_struct().cast(MIXED)
+
+
+def read_classes(labels: pl.Series, matching: Matching, note: Callable[[str], None]) -> pl.Series:
+    """Each label as the commonest spelling of its class, or as the number that the file stored."""
+    reader = LabelReader(matching, lambda message: None)
+    if labels.dtype == pl.String:
+        spelling = pl.first().str.strip_chars()
+        by_use = pl.first().sort_by(pl.len().over(spelling), descending=True, maintain_order=True)
+        reader.read(labels.to_frame("label").select(by_use).to_series().alias(labels.name))
+    classes = reader.read(labels)
+    _note_spellings(labels.cast(pl.String), classes, note)
+    if matching == "auto":
+        _refuse_lists(labels.name, classes.drop_nulls().unique(maintain_order=True).to_list())
+    return labels if labels.dtype.is_integer() or labels.dtype == pl.Boolean else classes
+
+
+def _note_spellings(typed: pl.Series, classes: pl.Series, note: Callable[[str], None]) -> None:
+    pairs = pl.DataFrame({"typed": typed.str.strip_chars(), "class": classes})
+    changed = [
+        f"{spelling!r} as {'no label' if name is None else repr(name)}"
+        for spelling, name in pairs.unique(maintain_order=True).iter_rows()
+        if spelling and spelling != (name or "").strip()
+    ]
+    if changed:
+        more = f", and {len(changed) - 3} more like these" if len(changed) > 3 else ""
+        note(
+            f"Some labels are read as others: {', '.join(changed[:3])}{more}. With --labels exact, "
+            "every spelling is a class."
+        )
+
+
+def _refuse_lists(column: str, classes: list[str]) -> None:
+    known = set(map(loose_label, classes))
+    for name in classes:
+        parts = {loose_label(part.strip(" '\"")) for part in re.split("[,;|]", name.strip("[]"))}
+        is_number = re.fullmatch(r"\d+,\d+", name)  # it may have a decimal comma
+        if len(parts) > 1 and (name.startswith("[") or parts <= known) and not is_number:
+            if re.fullmatch(r"\[[-+\d., ]+[\])]", name):  # an interval
+                continue
+            raise InputError(
+                f"Column {column!r} holds several labels a row, such as {name!r}. It needs one. "
+                "If that is the name of one class, pass --labels exact."
+            )

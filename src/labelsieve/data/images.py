@@ -1,0 +1,137 @@
+"""Images in a folder or an archive."""
+
+import base64
+import io
+import re
+import tarfile
+import zipfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import polars as pl
+
+from labelsieve.errors import InputError
+
+IMAGE_NAME = r"(?i)\.(jpe?g|png|gif|bmp|tiff?|webp|p[gpb]m)$"
+MAX_IMAGE_BYTES = 2**27
+
+_TAR_NAME = r"(?i)\.(tar(\.\w{2,3})?|tgz)$"
+_PARTS = {"train", "training", "val", "valid", "validation", "test", "testing"}
+_THUMBNAIL = 160
+
+
+def image_names(source: Path) -> list[str]:
+    """The images in a folder or an archive, sorted. Any other file has none."""
+    if source.is_dir():
+        names = [path.relative_to(source).as_posix() for path in source.rglob("*")]
+    elif _is_archive(source):
+        names = [name for name, _ in _members(source, set())]
+    else:
+        return []
+    hidden = r"(^|/)(\.|__MACOSX/)"
+    return sorted(
+        name for name in names if re.search(IMAGE_NAME, name) and not re.search(hidden, name)
+    )
+
+
+def class_folders(names: list[str]) -> pl.DataFrame:
+    """Each image's `path`, and as its `label` the first folder in which the paths differ."""
+    folders = [
+        [part for part in PurePosixPath(name).parts[:-1] if part.lower() not in _PARTS]
+        for name in names
+    ]
+    depth = 0
+    while len({parts[depth] for parts in folders if len(parts) > depth}) == 1:
+        depth += 1
+    labels = [parts[depth] if len(parts) > depth else None for parts in folders]
+    if not any(labels):
+        raise InputError(
+            "The images are not in a folder for each class. Sort them so, or pass a table with "
+            "their paths and labels."
+        )
+    return pl.DataFrame({"path": names, "label": labels})
+
+
+def image_bytes(source: Path, names: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+    """Each distinct name with its file's content, in the order that is quickest to read."""
+    wanted: dict[str, list[str]] = {}
+    for name in dict.fromkeys(names):
+        wanted.setdefault(_plain_path(name), []).append(name)
+    if source.is_dir():
+        paths = (path for path in list(wanted) if Path(source, path).is_file())
+        found = ((path, _limited(path, Path(source, path).open("rb"))) for path in paths)  # noqa: SIM115
+    elif _is_archive(source):
+        found = ((path, content) for path, content in _members(source, set(wanted)) if content)
+    else:
+        raise InputError(f"{str(source)!r} is not a folder, a .zip or a .tar archive.")
+    for path, content in found:
+        yield from ((name, content) for name in wanted.pop(path, ()))
+    if wanted:
+        raise InputError(
+            f"{len(wanted):,} of the images are not in {str(source)!r}, such as "
+            f"{next(iter(wanted))!r}. Name the folder or archive that holds them with --images."
+        )
+
+
+def _plain_path(name: str) -> str:
+    return PurePosixPath(name.strip().replace("\\", "/")).as_posix()
+
+
+def _is_archive(source: Path) -> bool:
+    return source.is_file() and bool(re.search(rf"{_TAR_NAME}|\.zip$", source.name))
+
+
+def _members(archive: Path, wanted: set[str]) -> Iterator[tuple[str, bytes]]:
+    """Every file's name, with its content if it is wanted. Nothing is unpacked to disk."""
+    try:
+        if archive.suffix.lower() == ".zip":
+            with zipfile.ZipFile(archive) as zipped:
+                for entry in zipped.infolist():
+                    name = _plain_path(entry.filename)
+                    yield name, _limited(name, zipped.open(entry)) if name in wanted else b""
+        else:
+            with tarfile.open(archive, "r|*") as tarred:
+                for member in filter(tarfile.TarInfo.isfile, tarred):
+                    name = _plain_path(member.name)
+                    yield (
+                        name,
+                        _limited(name, tarred.extractfile(member)) if name in wanted else b"",
+                    )
+    except InputError:
+        raise
+    except Exception as error:  # each compression library has an error class of its own
+        raise InputError(f"{str(archive)!r} is damaged or cut short: {error}") from error
+
+
+def _limited(name: str, file: Any) -> bytes:
+    with file:
+        content = file.read(MAX_IMAGE_BYTES + 1)
+    if len(content) > MAX_IMAGE_BYTES:
+        raise InputError(f"{name!r} is over the limit of {MAX_IMAGE_BYTES >> 20} MB. Shrink it.")
+    return content
+
+
+def decoded(name: str, content: bytes, least: int) -> Any:
+    """An upright RGB image, no larger than it takes for both sides to reach `least` pixels."""
+    from PIL import Image, ImageOps
+
+    try:
+        with Image.open(io.BytesIO(content)) as stored:
+            stored.draft("RGB", (least, least))
+            image = ImageOps.exif_transpose(stored)
+            if image.mode.startswith("I;16"):  # converting would turn all above 255 white
+                image = image.point(lambda value: value / 256)
+            clear = image.convert("RGBA")
+            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), clear)
+            return image.convert("RGB").reduce(max(1, min(image.size) // least))
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError(f"{name!r} cannot be read as an image. Replace or remove it.") from error
+
+
+def thumbnail(name: str, content: bytes) -> str:
+    """A small copy, as a URL that holds its own data."""
+    image, file = decoded(name, content, _THUMBNAIL), io.BytesIO()
+    image.thumbnail((_THUMBNAIL, _THUMBNAIL))
+    image.save(file, "JPEG", quality=85)
+    return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()

@@ -1,0 +1,26 @@
+"""A whole table as features for the batch models. Streams do without this, and without SciPy."""
+
+from labelsieve.data.tabular._embedding import Embedding, Progress
+from labelsieve.data.tabular._encoder import Features, Levels, Scale, TableEncoder, Vocabulary
+from labelsieve.data.tabular._preparing import Choices, Prepared, Preparer, typed_columns
+from labelsieve.data.tabular._screening import ID, PATH, ROW_NUMBER, holds_images
+from labelsieve.data.tabular._words import Terms
+
+__all__ = [
+    "ID",
+    "PATH",
+    "ROW_NUMBER",
+    "Choices",
+    "Embedding",
+    "Features",
+    "Levels",
+    "Prepared",
+    "Preparer",
+    "Progress",
+    "Scale",
+    "TableEncoder",
+    "Terms",
+    "Vocabulary",
+    "holds_images",
+    "typed_columns",
+]

@@ -1,0 +1,17 @@
+"""Batch learners: the cross-fitted committee. `robust`, which needs scikit-learn, builds on it."""
+
+from labelsieve.models._grouping import first_copies
+from labelsieve.models._judging import Judgement, check_size, judge
+from labelsieve.models._notes import notes_on
+from labelsieve.models._verdicts import KINDS, Verdicts, informative_posterior
+
+__all__ = [
+    "KINDS",
+    "Judgement",
+    "Verdicts",
+    "check_size",
+    "first_copies",
+    "informative_posterior",
+    "judge",
+    "notes_on",
+]

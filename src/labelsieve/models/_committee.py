@@ -1,0 +1,91 @@
+"""The default model, as it predicts new rows: five kinds of member, blended."""
+
+import copy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from labelsieve.compiled import Floats, stretches
+from labelsieve.data.tabular import Features
+from labelsieve.models._bayes import present
+from labelsieve.models._densities import Densities
+from labelsieve.models._forest import Forest
+from labelsieve.models._linear import Linear
+from labelsieve.models._neighbours import VOTE, Neighbours, as_targets
+from labelsieve.models._search import Index
+from labelsieve.models._views import Layout, Space, linear_rows
+from labelsieve.noise.blending import Blend
+
+_LEAST_SHARE = 0.0005
+_CELLS_AT_ONCE = 2**21
+
+
+def vote_shares(forest: Floats, neighbours: Floats) -> Floats:
+    """From row, member, class to member, class, row, as the blend takes them."""
+    return np.ascontiguousarray(np.hstack([forest, neighbours]).transpose(1, 2, 0))
+
+
+def member_scores(
+    forest: Floats, neighbours: Floats, densities: Floats, linear: Floats, bayes: Floats
+) -> Floats:
+    """Member, class, row."""
+    others = np.hstack([densities[:, None], linear, bayes[:, None]]).transpose(1, 2, 0)
+    scores = np.concatenate([vote_shares(forest, neighbours), others])
+    # Kriged shares can be negative, so they stay as they are.
+    for shares in (*scores[: forest.shape[1]], scores[forest.shape[1] + VOTE]):
+        np.log(shares + _LEAST_SHARE, out=shares)
+    return scores
+
+
+@dataclass(frozen=True)
+class Committee:
+    layout: Layout
+    space: Space
+    points: Floats  # the training rows
+    targets: Floats  # and the chances of their true classes
+    forest: Forest
+    densities: Densities
+    linear: Linear
+    bayes: Floats
+    blend: Blend
+
+    def proba(self, features: Features) -> Floats:
+        """Row, true class."""
+        size = _CELLS_AT_ONCE // max(self.targets.shape[1], 32)
+        return np.vstack([self._proba(features[rows]) for rows in stretches(len(features), size)])
+
+    def _proba(self, features: Features) -> Floats:
+        table = self.layout.table(features)
+        points = self.space.points(self.layout, table)
+        indicators = self.layout.indicators(features)
+        index, targets = self._memory
+        scores = member_scores(
+            self.forest.votes(table),
+            Neighbours.of(index, self.points, points).means(targets, self.targets.shape[1]),
+            self.densities.logs(points),
+            self.linear.scores(linear_rows(features, points * self.space.evening, indicators)),
+            present(indicators) @ self.bayes,
+        )
+        return self.blend.proba(scores)
+
+    def check(self) -> None:
+        """Kernels do not check their indices, so a loaded model's must be seen to fit."""
+        self.forest.check(len(self.space.sizes))
+        if (
+            self.points.shape != (len(self.targets), self.space.axes.shape[1])
+            or not self.points.size
+        ):
+            raise ValueError("its rows do not fit its axes")
+
+    @cached_property
+    def _memory(self) -> tuple[Index, Floats]:
+        return Index.of(self.points), as_targets(self.targets)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: part for name, part in vars(self).items() if name != "_memory"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # joblib may hand over read-only maps of a file, which kernels do not take.
+        vars(self).update(copy.deepcopy(state))

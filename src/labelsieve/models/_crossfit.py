@@ -1,0 +1,124 @@
+"""Fit the committee, and judge each row without the labels of its own fold.
+
+The first round learns from the labels as given. The second learns from what the first made of
+them, and is run once for each fold with that fold's labels hidden from both rounds. Otherwise a
+row's label would shape its neighbours' corrections, and come back to vouch for itself.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from labelsieve.compiled import Floats, Integers, in_threads
+from labelsieve.data.tabular import Features
+from labelsieve.models._bayes import fit_bayes
+from labelsieve.models._committee import Committee, member_scores, vote_shares
+from labelsieve.models._densities import Densities
+from labelsieve.models._forest import GrownForest
+from labelsieve.models._linear import fit_linear
+from labelsieve.models._neighbours import Neighbours, as_targets
+from labelsieve.models._search import Index
+from labelsieve.models._views import Layout, Space, linear_rows
+from labelsieve.noise.blending import fit_blend, posterior, unmixing
+
+
+class CrossFit:
+    """`proba` has each row's out-of-sample chances of the true classes."""
+
+    def __init__(
+        self,
+        features: Features,
+        labels: Integers,
+        groups: Integers,
+        folds: Integers,
+        trusted: NDArray[np.bool_],
+        seed: int,
+    ) -> None:
+        self._labels, self._folds, self._trusted = labels, folds, trusted
+        self._classes = int(labels.max()) + 1
+        self._members = [np.int32(np.flatnonzero(folds == k)) for k in range(folds.max() + 1)]
+        self._given = as_targets(np.eye(self._classes, dtype=np.float32)[labels])
+        self._fit_members(features, groups, seed)
+
+        # Plain shares, not their logarithms: those could mimic any noise, and so hide its rate.
+        votes = self._by_fold(self._first_round)
+        linear = special.softmax(self._linear_scores.transpose(1, 2, 0), axis=1)
+        shares = np.concatenate([votes, linear])
+        self._unmixing = unmixing(shares, labels)
+        shares = self._unmixing @ shares
+        first = fit_blend(shares, labels, trusted)
+        # The linear model cannot hide a second fold, so only the votes correct labels.
+        self._correcting = fit_blend(shares[: len(votes)], labels, trusted, first)
+        del votes, linear, shares
+
+        scores = self._by_fold(self._second_round)
+        self.blend = fit_blend(scores, labels, trusted, first)
+        self.proba = self.blend.proba(scores)
+
+    def _fit_members(self, features: Features, groups: Integers, seed: int) -> None:
+        labels, folds = self._labels, self._folds
+        self._layout = Layout.of(features, seed)
+        table = self._layout.table(features)
+        self._forest = GrownForest(table, self._layout.ordered(table), labels, folds, seed)
+        self.gains = self._forest.gains
+        self._space = Space.of(self._layout, table, self.gains, self._classes, seed)
+        self.points = self._space.points(self._layout, table)
+
+        def fit_neighbours() -> None:
+            index = Index.of(self.points)
+            self.neighbours = Neighbours.of(index, self.points, self.points, groups)
+
+        def fit_sparse_models() -> None:
+            indicators = self._layout.indicators(features)
+            self._bayes, self._bayes_scores = fit_bayes(indicators, labels, self._members)
+            rows = linear_rows(features, self.points * self._space.evening, indicators)
+            self._linear, self._linear_scores = fit_linear(rows, labels, folds, seed)
+
+        in_threads(lambda job: job(), [fit_neighbours, fit_sparse_models])
+
+    def _by_fold(self, scores_of: Callable[[int], Floats]) -> Floats:
+        scores = np.concatenate(in_threads(scores_of, range(len(self._members))), axis=2)
+        return scores.take(np.argsort(np.concatenate(self._members), kind="stable"), axis=2)
+
+    def _first_round(self, fold: int) -> Floats:
+        rows = self._members[fold]
+        neighbours = self.neighbours.means(self._given, self._classes, rows)
+        return vote_shares(self._forest.votes(self._given, fold, rows), neighbours)
+
+    def _corrected(self, fold: int) -> Floats:
+        """Every row's chances of the true classes, as they are without the labels of `fold`."""
+        rows, given = self._members[fold], self._given.copy()
+        given[rows] = 0
+        neighbours = self.neighbours.means(given, self._classes)
+        shares = vote_shares(self._forest.votes(given, fold), neighbours)
+        proba = self._correcting.proba(shares, self._unmixing)
+        corrected = posterior(proba, self._labels, self._correcting.matrix, self._trusted)
+        corrected[rows] = proba[rows]
+        return corrected
+
+    def _second_round(self, fold: int) -> Floats:
+        rows, others, corrected = self._members[fold], self._folds != fold, self._corrected(fold)
+        targets = as_targets(corrected)
+        return member_scores(
+            self._forest.votes(targets, fold, rows),
+            self.neighbours.means(targets, self._classes, rows),
+            Densities.of(self.points[others], corrected[others]).logs(self.points[rows]),
+            self._linear_scores[rows],
+            self._bayes_scores[rows],
+        )
+
+    def committee(self, targets: Floats) -> Committee:
+        """The model for new rows, given every row's final chances of the true classes."""
+        return Committee(
+            self._layout,
+            self._space,
+            self.points,
+            targets,
+            self._forest.filled(as_targets(targets)),
+            Densities.of(self.points, targets),
+            self._linear,
+            self._bayes,
+            self.blend,
+        )

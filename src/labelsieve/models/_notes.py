@@ -1,0 +1,32 @@
+"""Remarks on what a table's columns and labels allowed."""
+
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+
+from labelsieve.data import NO_LABEL, Targets
+from labelsieve.models._verdicts import Verdicts
+
+_NAMED = 8
+
+
+def notes_on(verdicts: Verdicts, targets: Targets, left_out: Mapping[Hashable, str]) -> list[str]:
+    notes = [
+        f"Column {name!r} seems to be {what}, so it is not used as evidence. To use it, pass "
+        f"--use {name} (in Python, use=[{name!r}])."
+        for name, what in left_out.items()
+    ]
+    if blank := int(np.sum(targets.given == NO_LABEL)):
+        notes.append(f"Rows with no label are not assessed. There are {blank:,}.")
+    if tiny := targets.classes[verdicts.unassessed_classes].tolist():
+        names = ", ".join(map(repr, tiny[:_NAMED])) + (len(tiny) > _NAMED) * ", ..."
+        notes.append(
+            f"A class with under three different rows, or with all in one group, is not assessed: "
+            f"{names}."
+        )
+    if not verdicts.is_predictable:
+        notes.append(
+            "The features predict the labels no better than guessing, so they cannot show which "
+            "are wrong. It would take more rows, or columns that say more about the class."
+        )
+    return notes

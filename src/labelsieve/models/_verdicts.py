@@ -1,0 +1,116 @@
+"""From the chances of the true classes to what is said of each row."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from labelsieve.compiled import Integers
+from labelsieve.data import NO_LABEL
+from labelsieve.noise import even_matrix
+from labelsieve.noise.blending import posterior
+
+Chances = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+KINDS = ("safe", "borderline", "noisy", "contradictory", "not assessed")
+
+_SAFE_CHANCE = 0.75
+_SURE_LOG_ODDS = 4
+_TELLING_GAIN = 4  # in log likelihood; chance alone rarely gains as much
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """Classes are places in the sorted classes. The chances of an unlabelled row mean nothing."""
+
+    given: Integers
+    proba: Chances  # of each true class, from the features alone
+    posterior: Chances  # from the features and the label
+    p_wrong: Chances  # NaN where not assessed
+    flagged: Mask
+    suggested: Integers
+    kind: Integers  # places in KINDS
+    copies: Integers  # the first row with the same features
+    unassessed_classes: Mask
+    is_predictable: bool
+
+    @classmethod
+    def of(
+        cls,
+        given: Integers,
+        proba: Chances,
+        chances: Chances,
+        copies: Integers,
+        unassessed_classes: Mask,
+        is_predictable: bool,
+    ) -> "Verdicts":
+        own = (np.arange(len(given)), given)
+        is_assessed = (given != NO_LABEL) & ~unassessed_classes[given]
+        others = chances.copy()
+        others[own] = 0
+        p_wrong = np.where(is_assessed, _tempered(others.sum(axis=1), chances[own]), np.nan)
+        flagged = _sparing_each_class(p_wrong, given)
+        is_unsure = (proba[own] < _SAFE_CHANCE) | (p_wrong > 1 - _SAFE_CHANCE)
+        kind = np.select([~is_assessed, _disagree(copies, given), flagged, is_unsure], [4, 3, 2, 1])
+        suggested = np.where(flagged, others.argmax(axis=1), given).astype(np.int32)
+        return cls(
+            *(given, proba, chances, p_wrong, flagged, suggested, kind.astype(np.int32)),
+            *(copies, unassessed_classes, is_predictable),
+        )
+
+    @property
+    def is_assessed(self) -> Mask:
+        return ~np.isnan(self.p_wrong)
+
+    def accuracies(self) -> dict[str, Any]:
+        """Out of sample, over all labelled rows: none is cleaned or dropped before it is scored."""
+        rows = np.flatnonzero(self.given != NO_LABEL)
+        guessed = self.proba.argmax(axis=1)[rows]
+        estimated = float(self.posterior[rows, guessed].mean())
+        return {
+            "accuracy_given": float(np.mean(guessed == self.given[rows])),
+            "accuracy_of_guessing": float(np.bincount(self.given[rows]).max() / len(rows)),
+            "accuracy_estimated": estimated if self.is_predictable else None,
+        }
+
+
+def informative_posterior(
+    chances: Chances, proba: Chances, labels: Integers, matrix: Chances, trusted: Mask
+) -> tuple[Chances, bool]:
+    """Where the features predict the labels no better than their shares, any noise would fit.
+
+    Then the chances only rank the rows. The second result says whether the features do predict.
+    """
+    shares = np.bincount(labels) / len(labels)
+    likelihoods = np.einsum("ij,ij->i", proba, matrix.T[labels])
+    # Each class's bias was fitted to these very labels, as the shares were.
+    gain = np.log(likelihoods / shares[labels])[~trusted].sum()
+    if gain > _TELLING_GAIN:
+        return chances, True
+    return posterior(proba, labels, even_matrix(len(shares), 1e-3 * shares.min()), trusted), False
+
+
+def _tempered(wrong: Chances, right: Chances) -> Chances:
+    """No table can bear out odds of millions to one. Extreme odds are drawn in, in their order."""
+    log_odds = np.log(wrong + 1e-300) - np.log(right + 1e-300)
+    excess = np.maximum(log_odds - _SURE_LOG_ODDS, 0)
+    return np.where(wrong > 0, special.expit(log_odds - excess + np.log1p(excess)), 0)
+
+
+def _sparing_each_class(p_wrong: Chances, given: Integers) -> Mask:
+    """Labels that are likelier wrong than right, but for the best of a class that would be gone."""
+    flagged = p_wrong > 0.5
+    for emptied in np.setdiff1d(given[flagged], given[~flagged]):
+        flagged[(given == emptied) & (p_wrong == p_wrong[given == emptied].min())] = False
+    return flagged
+
+
+def _disagree(copies: Integers, given: Integers) -> Mask:
+    labelled = given != NO_LABEL
+    lowest, highest = np.full(len(given), len(given), np.int32), np.full(len(given), -1, np.int32)
+    np.minimum.at(lowest, copies[labelled], given[labelled])
+    np.maximum.at(highest, copies[labelled], given[labelled])
+    return (lowest < highest)[copies]

@@ -1,0 +1,131 @@
+"""The forms in which the members of the committee see a table's features."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from labelsieve.compiled import Floats, Integers
+from labelsieve.data.tabular import Features
+
+_FEWEST_AXES, _MOST_AXES = 32, 64
+_TOPICS = 32
+_LEVELS_IN_SPACE = 32
+_LEVEL_SIZE = 0.7
+_FITTING_ROWS = 10_000
+_MISSING = -1000  # below every number, so that a tree can split the missing cells off
+_MOST_BINNED = 64
+_BIN_WIDTHS = (0.6, 0.04)
+_BINNED_RANGE = 8
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Gives a table for the trees, with the terms as a few topics, and sparse rows."""
+
+    levels: Integers  # of each category
+    gappy: NDArray[np.intp]  # the numbers that are sometimes missing
+    topics: Floats  # term, topic
+
+    @classmethod
+    def of(cls, features: Features, seed: int) -> "Layout":
+        sample = features.terms[:: 1 + len(features) // _FITTING_ROWS]
+        topics = _main_directions(sample, _TOPICS, seed)
+        if topics.size:
+            topics /= (sample @ topics).std() + 1e-9
+        gappy = np.flatnonzero(np.isnan(features.numbers).any(axis=0))
+        return cls(features.codes.max(axis=0, initial=0) + 1, gappy, topics)
+
+    def table(self, features: Features) -> Floats:
+        """Numbers, topics and then codes."""
+        numbers = np.where(np.isnan(features.numbers), np.float32(_MISSING), features.numbers)
+        parts = [numbers, features.terms @ self.topics, features.codes]
+        return np.ascontiguousarray(np.hstack(parts, dtype=np.float32))
+
+    def ordered(self, table: Floats) -> int:
+        return table.shape[1] - len(self.levels)
+
+    def spelt_out(self, table: Floats, sizes: Floats) -> Floats:
+        """With no missing cells or codes, and each column of `table` at its size."""
+        ordered = self.ordered(table)
+        is_missing = table[:, :ordered] == _MISSING
+        parts = [np.where(is_missing, 0, table[:, :ordered]) * sizes[:ordered]]
+        parts.append(is_missing[:, self.gappy] * sizes[self.gappy])
+        for column, levels in enumerate(self.levels, ordered):
+            common = np.arange(1, min(levels, _LEVELS_IN_SPACE + 1))
+            parts.append((table[:, column, None] == common) * sizes[column] * _LEVEL_SIZE)
+        return np.hstack(parts, dtype=np.float32)
+
+    def indicators(self, features: Features) -> sparse.csr_array:
+        """Each row's categories, terms and bins. Bins let a linear model bend with a number."""
+        picks, widths = [features.codes], [self.levels]
+        for width in _BIN_WIDTHS if features.numbers.shape[1] <= _MOST_BINNED else ():
+            reach = int(_BINNED_RANGE / width)
+            bins = np.clip(features.numbers / width, -reach, reach) + (reach + 1.5)
+            picks.append(np.fmax(bins, 0).astype(np.int32))  # bin 0 is for missing cells
+            widths.append(np.full(bins.shape[1], 2 * reach + 2, np.int32))
+        bounds = np.cumsum(np.concatenate([[0], *widths]), dtype=np.int32)
+        columns = np.hstack(picks) + bounds[:-1]
+        values = np.full(columns.shape, max(columns.shape[1], 4) ** -0.5, np.float32)
+        return sparse.hstack([_rows(values, columns, bounds[-1]), features.terms], "csr")
+
+
+def linear_rows(
+    features: Features, points: Floats, indicators: sparse.csr_array
+) -> sparse.csr_array:
+    dense, width = [np.ones((len(features), 1), np.float32), points], features.numbers.shape[1]
+    if width > _MOST_BINNED:
+        dense.append(np.nan_to_num(features.numbers) / np.float32(width**0.5))
+    values = np.hstack(dense)
+    columns = np.broadcast_to(np.arange(values.shape[1], dtype=np.int32), values.shape)
+    return sparse.hstack([_rows(values, columns, values.shape[1]), indicators], "csr")
+
+
+def _rows(values: Floats, columns: Integers, width: int) -> sparse.csr_array:
+    """A sparse matrix with equally many entries in each row."""
+    starts = np.arange(len(values) + 1, dtype=np.int32 if values.size < 2**31 else np.int64)
+    parts = (values.ravel(), columns.ravel(), starts * values.shape[1])
+    return sparse.csr_array(parts, shape=(len(values), width))
+
+
+@dataclass(frozen=True)
+class Space:
+    """Gives points whose distances mean something: few axes, the telling columns enlarged."""
+
+    sizes: Floats
+    centre: Floats
+    axes: Floats
+    evening: Floats  # brings the axes near one length, which speeds up a linear model
+
+    @classmethod
+    def of(cls, layout: Layout, table: Floats, gains: Floats, classes: int, seed: int) -> "Space":
+        # With few rows for each column, the gains would carry rows' own labels back to them.
+        doubt = 0.1 + 20 * table.shape[1] / len(table)
+        sizes = np.float32((gains / (gains.mean() + 1e-9) + doubt) ** 0.5)
+        sizes /= sizes.mean()
+        sample = layout.spelt_out(table[:: 1 + len(table) // _FITTING_ROWS], sizes)
+        centre = sample.mean(axis=0)
+        axes = _main_directions(
+            sample - centre, min(max(_FEWEST_AXES, 4 * classes), _MOST_AXES), seed
+        )
+        variances = ((sample - centre) @ axes).var(axis=0)
+        evening = (len(variances) * (variances + 0.3 * variances.mean()) + 1e-9) ** -0.5
+        # The linear model has the terms themselves, which their topics must not crowd out.
+        return cls(sizes, centre, axes, evening * np.float32(0.4 if layout.topics.size else 1.2))
+
+    def points(self, layout: Layout, table: Floats) -> Floats:
+        starts = range(0, len(table), _FITTING_ROWS)
+        parts = (layout.spelt_out(table[i : i + _FITTING_ROWS], self.sizes) for i in starts)
+        return np.vstack([(part - self.centre) @ self.axes for part in parts])
+
+
+def _main_directions(matrix: Floats | sparse.csr_array, count: int, seed: int) -> Floats:
+    """Column, direction."""
+    if matrix.shape[1] <= 4 * count:
+        products = matrix.T @ matrix
+        products = products.toarray() if sparse.issparse(products) else products
+        return np.float32(np.linalg.eigh(np.float64(products))[1][:, ::-1][:, :count])
+    from sklearn.utils.extmath import randomized_svd  # slow to import
+
+    return np.ascontiguousarray(randomized_svd(matrix, count, n_iter=2, random_state=seed)[2].T)

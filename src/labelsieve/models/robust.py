@@ -1,0 +1,222 @@
+"""The scikit-learn estimator."""
+
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, _safe_indexing, check_array, check_random_state, column_or_1d
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+
+from labelsieve.data import NO_LABEL, Targets, trusted_mask
+from labelsieve.data.tabular import Choices, Prepared, Progress, typed_columns
+from labelsieve.errors import InputError
+from labelsieve.models._judging import check_size, judge
+from labelsieve.models._notes import notes_on
+from labelsieve.models._storage import read_model, write_model
+from labelsieve.models._verdicts import Verdicts
+
+_STRATEGIES = ("drop", "reweight", "relabel")
+
+
+class RobustClassifier(ClassifierMixin, BaseEstimator):
+    """Predicts the true class, having learned from labels that are partly wrong.
+
+    It takes the tables that `audit` takes. Rows with no label are left out.
+
+    Parameters
+    ----------
+    estimator
+        A classifier of your own, which is fitted to the cleaned rows and is given `X` as it is.
+        By default, the committee that judges the labels also predicts.
+    strategy
+        For `estimator`: `"drop"` the flagged rows, `"reweight"` each row by the chance that its
+        label is right, or `"relabel"` the flagged rows.
+    use, embed, images
+        As for `audit`.
+    random_state
+        Fixes all random choices.
+
+    Attributes
+    ----------
+    classes_
+        The labels, sorted.
+    p_wrong_, flagged_
+        For each training row, as in `audit`.
+    noise_matrix_
+        The chance that each true class (down) gets each label (across).
+    left_out_
+        The columns that were taken for ids or paths, each with which.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[0] = 2
+    >>> RobustClassifier().fit(X, y).predict(X[:1])
+    array([0])
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        strategy: Literal["drop", "reweight", "relabel"] = "drop",
+        use: Sequence[Hashable] = (),
+        embed: str | Sequence[str] | None = None,
+        images: str | Path | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.strategy = strategy
+        self.use = use
+        self.embed = embed
+        self.images = images
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None, trusted: Any = False) -> Self:
+        """Rows of one of the `groups` do not vouch for each other. `trusted` is a mask of rows."""
+        if y is None:
+            raise InputError("RobustClassifier requires y to be passed, but the target y is None.")
+        if np.ndim(y) == 2 and np.shape(y)[1] == 1:
+            y = column_or_1d(y, warn=True)
+        self._fit(X, y, groups, trusted, self._choices(suspects_label_copies=False))
+        return self
+
+    def fit_and_judge(
+        self, X: Any, y: Any, groups: Any, progress: Progress
+    ) -> tuple[Verdicts, list[str]]:
+        """For `labelsieve train`, which also leaves out copies of the label, and takes notes."""
+        return self._fit(X, y, groups, False, self._choices(progress=progress))
+
+    def _choices(self, **others: Any) -> Choices:
+        return Choices.of(self.use, self.embed, self.images, **others)
+
+    def _fit(
+        self, X: Any, y: Any, groups: Any, trusted: Any, choices: Choices
+    ) -> tuple[Verdicts, list[str]]:
+        if self.strategy not in _STRATEGIES:
+            raise InputError(f"strategy is {self.strategy!r}. It must be one of {_STRATEGIES}.")
+        columns = typed_columns(_checked(X))
+        targets = Targets.of(y, len(columns[0].cells))
+        check_size(targets)
+        prepared = Prepared.of(columns, targets, choices)
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        judgement = judge(
+            prepared, targets, groups, trusted_mask(trusted, len(targets.given)), seed
+        )
+        verdicts = judgement.verdicts
+        self.classes_, self.left_out_ = targets.classes, prepared.left_out
+        self.p_wrong_, self.flagged_ = verdicts.p_wrong, verdicts.flagged
+        self.noise_matrix_ = judgement.fit.blend.matrix
+        inputs = prepared.preparer.inputs
+        self.n_features_in_ = X.shape[1] if hasattr(X, "tocsr") else len(inputs)
+        for stale in ("feature_names_in_", "estimator_", "preparer_", "committee_"):
+            vars(self).pop(stale, None)
+        if hasattr(X, "columns") and all(isinstance(name, str) for name in inputs):
+            self.feature_names_in_ = np.array(inputs, object)
+        if self.estimator is None:
+            self.preparer_, self.committee_ = prepared.preparer, judgement.committee()
+        else:
+            self.estimator_ = self._fit_estimator(X, verdicts)
+        return verdicts, notes_on(verdicts, targets, prepared.left_out)
+
+    def _fit_estimator(self, X: Any, verdicts: Verdicts) -> Any:
+        estimator, labels, weights = clone(self.estimator), verdicts.given, {}
+        is_kept = verdicts.given != NO_LABEL
+        if self.strategy == "drop":
+            is_kept &= ~verdicts.flagged
+        elif self.strategy == "relabel":
+            labels = verdicts.suggested
+        else:
+            weights[_weight_parameter(estimator)] = 1 - np.nan_to_num(verdicts.p_wrong[is_kept])
+        X = X.tocsr() if hasattr(X, "tocsr") else X
+        kept = _safe_indexing(X, np.flatnonzero(is_kept))
+        return estimator.fit(kept, self.classes_[labels[is_kept]], **weights)
+
+    @available_if(lambda self: self.estimator is None or hasattr(self.estimator, "predict_proba"))
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """The chance of each true class, in the order of `classes_`."""
+        return self.proba_with_progress(X, lambda done, count: None)
+
+    def proba_with_progress(self, X: Any, progress: Progress) -> NDArray[np.float64]:
+        """For `labelsieve predict`: `progress` hears how many texts or images are embedded."""
+        check_is_fitted(self)
+        if hasattr(self, "estimator_"):
+            return self.estimator_.predict_proba(self._in_fitted_order(X))
+        features = self.preparer_.features(_checked(X), self._choices(progress=progress))
+        proba = self.committee_.proba(features).astype(float)
+        return proba / proba.sum(axis=1, keepdims=True)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest true class. The columns of a frame are matched by name."""
+        check_is_fitted(self)
+        if hasattr(self, "estimator_"):
+            return self.estimator_.predict(self._in_fitted_order(X))
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def columns_needed(self) -> list[str]:
+        """The columns that a table to predict must have."""
+        check_is_fitted(self)
+        names = (
+            self.preparer_.needed
+            if self.estimator is None
+            else getattr(self, "feature_names_in_", [0])
+        )
+        if not all(isinstance(name, str) for name in names):
+            raise InputError(
+                "The model was fitted without column names, so a file's columns cannot be matched "
+                "to it. Fit it on a frame, or predict in Python."
+            )
+        return list(names)
+
+    def _in_fitted_order(self, X: Any) -> Any:
+        names = list(getattr(self, "feature_names_in_", ()))
+        return X[names] if names and set(names) <= set(getattr(X, "columns", ())) else X
+
+    def save(self, path: str | Path) -> None:
+        """Write the fitted model. The default one holds a projection of its training rows."""
+        check_is_fitted(self)
+        write_model(Path(path), vars(self))
+
+    @classmethod
+    def load(cls, path: str | Path, trusted_types: Sequence[str] = ()) -> Self:
+        """Read what `save` or `labelsieve train` wrote. No code in the file is run.
+
+        `trusted_types` names those in a wrapped estimator that skops does not trust by itself.
+        """
+        model = cls()
+        vars(model).update(read_model(Path(path), trusted_types))
+        return model
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        if self.estimator is not None:
+            inner = self.estimator.__sklearn_tags__().input_tags
+            tags.input_tags.allow_nan, tags.input_tags.sparse = inner.allow_nan, inner.sparse
+        return tags
+
+
+def _checked(X: Any) -> Any:
+    """Arrays of numbers get scikit-learn's usual errors."""
+    if hasattr(X, "__array__") and not hasattr(X, "columns") and not hasattr(X, "name"):
+        X = np.asarray(X)
+        if X.dtype.kind in "biufc":
+            check_array(X, dtype=None, ensure_all_finite=False)
+    return X
+
+
+def _weight_parameter(estimator: Any) -> str:
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return f"{name}__{_weight_parameter(last)}"
+    if not has_fit_parameter(estimator, "sample_weight"):
+        raise InputError(
+            f'{type(estimator).__name__} takes no sample_weight. Use strategy="drop" or "relabel".'
+        )
+    return "sample_weight"

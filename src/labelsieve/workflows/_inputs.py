@@ -1,0 +1,39 @@
+"""What the jobs share in taking their input."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from labelsieve.data import loose_name
+from labelsieve.errors import InputError
+
+
+class Notes:
+    """Keeps each remark for the summary, and passes it on at once."""
+
+    def __init__(self, on_note: Callable[[str], None]) -> None:
+        self.all: list[str] = []
+        self._on_note = on_note
+
+    def __call__(self, message: str) -> None:
+        self.all.append(message)
+        self._on_note(message)
+
+
+def ignored_columns(ignore: Sequence[str], label: str) -> Sequence[str]:
+    ignore = [ignore] if isinstance(ignore, str) else ignore
+    if loose_name(label) in map(loose_name, ignore):
+        raise InputError(f"{label!r} is the label, so it cannot be ignored.")
+    return ignore
+
+
+def source_name(source: str | Path) -> str:
+    return "standard input" if source == "-" else Path(source).absolute().name
+
+
+def images_of(source: str | Path, images: str | Path | None) -> Path:
+    """Where a table's image paths start from."""
+    return Path(source).parent if images is None else Path(images)
+
+
+def id_header(name: str, taken: Sequence[str]) -> str:
+    return f"{name}_id" if name in taken else name
