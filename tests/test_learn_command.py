@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from click.testing import CliRunner
 from streams_for_tests import blobs, noisy
+from tables_for_tests import run
 
 import labelsieve as ls
 from labelsieve.cli import main
@@ -28,12 +29,6 @@ def table(tmp_path, monkeypatch):
     table.drop("truth").write_csv("t.csv")
     table.write_csv("scored.csv")
     return table
-
-
-def run(*arguments, code=0):
-    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
-    assert result.exit_code == code, result.stderr
-    return result
 
 
 def test_rows_go_to_standard_output_and_match_the_python_form(table):
@@ -238,6 +233,9 @@ def test_the_demo_writes_its_folder_and_can_run_twice(tmp_path):
         summary = json.loads(run("demo", "--out", str(tmp_path), "--json").stdout)
     assert summary["accuracy_true"] > 0.9 > 0.7 > summary["accuracy_given"]
     assert len(pl.read_csv(tmp_path / "predictions.csv")) == 1797
-    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert summary["audit"]["found"] > 0.97 * max(
+        summary["audit"]["planted"], summary["audit"]["flagged"]
+    )
+    page = (tmp_path / "stream.html").read_text(encoding="utf-8")
     assert f"{summary['noise_rate_estimated']:.1%} of the labels are wrong" in page
     assert page.count("<polyline") == 5

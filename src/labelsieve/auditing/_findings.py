@@ -40,8 +40,8 @@ def by_committee(
     notes = notes_on(verdicts, targets, prepared.left_out)
     if judgement.is_in_time_order:
         notes.append(
-            "The rows follow each other in time, so runs of labels were checked against distant "
-            "rows."
+            "The rows are in order of time or of a column, so runs of labels were checked against "
+            "distant rows."
         )
     evidence = Evidence.of(prepared, judgement)
     return Findings(

@@ -9,7 +9,13 @@ from labelsieve.compiled import Integers
 from labelsieve.data import NO_LABEL, Table, Targets, loose_label
 from labelsieve.errors import InputError
 from labelsieve.models import Verdicts, informative_posterior
-from labelsieve.noise.blending import fit_blend, posterior, unmixing
+from labelsieve.noise.blending import (
+    first_blend,
+    later_blend,
+    posterior,
+    unmixing,
+    with_hidden_noise,
+)
 
 # Probabilities that were saved with three or four decimals still pass.
 _ROUNDING = 5e-4
@@ -66,12 +72,14 @@ def verdicts_from(chances: NDArray[np.float64], given: Integers, copies: Integer
     is_tiny = np.bincount(labels) < 3
     is_settled, shares = is_tiny[labels], chances.T[None].astype(np.float32)
     unmixed = unmixing(shares[..., is_labelled], labels) @ shares
-    first = fit_blend(unmixed[..., is_labelled], labels, is_settled)
-    scores = np.concatenate([unmixed, np.log(shares + _LEAST_CHANCE)])
-    blend = fit_blend(scores[..., is_labelled], labels, is_settled, first)
+    logs = np.log(shares + _LEAST_CHANCE)
+    first = first_blend(unmixed[..., is_labelled], logs[..., is_labelled], labels, is_settled)
+    scores = np.concatenate([unmixed, logs])
+    blend = later_blend(scores[..., is_labelled], labels, is_settled, first)
     proba = blend.proba(scores).astype(float)
     known, final = proba[is_labelled], proba.copy()
+    matrix = with_hidden_noise(blend.matrix, known, labels)
     final[is_labelled], is_predictable = informative_posterior(
-        posterior(known, labels, blend.matrix, is_settled), known, labels, blend.matrix, is_settled
+        posterior(known, labels, matrix, is_settled), known, labels, matrix, is_settled
     )
-    return Verdicts.of(given, proba, final, copies, is_tiny, is_predictable)
+    return Verdicts.of(given, proba, final, copies, is_tiny, is_predictable, blend.is_undecided)

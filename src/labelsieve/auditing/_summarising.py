@@ -44,6 +44,7 @@ def summarise(
         pattern=pattern.name,
         pattern_where=pattern.where,
         is_predictable=verdicts.is_predictable,
+        is_undecided=verdicts.is_undecided,
         left_out={str(name): what for name, what in findings.left_out.items()},
         is_in_time_order=findings.is_in_time_order,
         notes=list(findings.notes),

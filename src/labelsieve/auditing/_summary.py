@@ -54,6 +54,7 @@ class AuditSummary:
     pattern: str
     pattern_where: str | None
     is_predictable: bool
+    is_undecided: bool
     accuracy_given: float  # out of sample
     accuracy_of_guessing: float  # the commonest label's share
     accuracy_estimated: float | None  # on the true classes

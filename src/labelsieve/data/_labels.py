@@ -43,7 +43,7 @@ def refuse_measurements(distinct: pl.Series, rows: int) -> None:
         if fractions > _FEW_CLASSES or len(distinct) > 10 * _FEW_CLASSES:
             raise InputError(
                 f"Column {distinct.name!r} has {len(distinct):,} values in {rows:,} rows, "
-                "so it holds measurements or ids. Choose a column of classes as the label."
+                "so it holds continuous measurements or ids. Choose a column of classes."
             )
 
 

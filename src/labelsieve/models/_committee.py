@@ -10,12 +10,13 @@ import numpy as np
 from labelsieve.compiled import Floats, stretches
 from labelsieve.data.tabular import Features
 from labelsieve.models._bayes import present
+from labelsieve.models._bins import Bins
 from labelsieve.models._densities import Densities
 from labelsieve.models._forest import Forest
 from labelsieve.models._linear import Linear
 from labelsieve.models._neighbours import VOTE, Neighbours, as_targets
 from labelsieve.models._search import Index
-from labelsieve.models._views import Layout, Space, linear_rows
+from labelsieve.models._views import Layout, Space
 from labelsieve.noise.blending import Blend
 
 _LEAST_SHARE = 0.0005
@@ -43,6 +44,7 @@ def member_scores(
 class Committee:
     layout: Layout
     space: Space
+    bins: Bins
     points: Floats  # the training rows
     targets: Floats  # and the chances of their true classes
     forest: Forest
@@ -59,16 +61,16 @@ class Committee:
     def _proba(self, features: Features) -> Floats:
         table = self.layout.table(features)
         points = self.space.points(self.layout, table)
-        indicators = self.layout.indicators(features)
+        indicators, rows = self.bins.rows(features, points * self.space.evening)
         index, targets = self._memory
         scores = member_scores(
             self.forest.votes(table),
             Neighbours.of(index, self.points, points).means(targets, self.targets.shape[1]),
-            self.densities.logs(points),
-            self.linear.scores(linear_rows(features, points * self.space.evening, indicators)),
+            self.densities.logs(points.astype(float)),
+            self.linear.scores(rows),
             present(indicators) @ self.bayes,
         )
-        return self.blend.proba(scores)
+        return self.blend.proba(scores.astype(float))
 
     def check(self) -> None:
         """Kernels do not check their indices, so a loaded model's must be seen to fit."""

@@ -14,14 +14,15 @@ from scipy import special
 from labelsieve.compiled import Floats, Integers, in_threads
 from labelsieve.data.tabular import Features
 from labelsieve.models._bayes import fit_bayes
+from labelsieve.models._bins import Bins
 from labelsieve.models._committee import Committee, member_scores, vote_shares
 from labelsieve.models._densities import Densities
 from labelsieve.models._forest import GrownForest
 from labelsieve.models._linear import fit_linear
 from labelsieve.models._neighbours import Neighbours, as_targets
 from labelsieve.models._search import Index
-from labelsieve.models._views import Layout, Space, linear_rows
-from labelsieve.noise.blending import fit_blend, posterior, unmixing
+from labelsieve.models._views import Layout, Space
+from labelsieve.noise.blending import first_blend, later_blend, posterior, unmixing
 
 
 class CrossFit:
@@ -40,21 +41,22 @@ class CrossFit:
         self._classes = int(labels.max()) + 1
         self._members = [np.int32(np.flatnonzero(folds == k)) for k in range(folds.max() + 1)]
         self._given = as_targets(np.eye(self._classes, dtype=np.float32)[labels])
+        self._first_votes: dict[int, NDArray[np.float16]] = {}
         self._fit_members(features, groups, seed)
 
-        # Plain shares, not their logarithms: those could mimic any noise, and so hide its rate.
         votes = self._by_fold(self._first_round)
         linear = special.softmax(self._linear_scores.transpose(1, 2, 0), axis=1)
         shares = np.concatenate([votes, linear])
         self._unmixing = unmixing(shares, labels)
         shares = self._unmixing @ shares
-        first = fit_blend(shares, labels, trusted)
+        logits = np.hstack([self._linear_scores, self._bayes_scores[:, None]]).transpose(1, 2, 0)
+        first = first_blend(shares, logits, labels, trusted)
         # The linear model cannot hide a second fold, so only the votes correct labels.
-        self._correcting = fit_blend(shares[: len(votes)], labels, trusted, first)
-        del votes, linear, shares
+        self._correcting = later_blend(shares[: len(votes)], labels, trusted, first)
+        del votes, linear, shares, logits
 
         scores = self._by_fold(self._second_round)
-        self.blend = fit_blend(scores, labels, trusted, first)
+        self.blend = later_blend(scores, labels, trusted, first)
         self.proba = self.blend.proba(scores)
 
     def _fit_members(self, features: Features, groups: Integers, seed: int) -> None:
@@ -71,9 +73,10 @@ class CrossFit:
             self.neighbours = Neighbours.of(index, self.points, self.points, groups)
 
         def fit_sparse_models() -> None:
-            indicators = self._layout.indicators(features)
+            self._bins = Bins.of(features)
+            indicators, rows = self._bins.rows(features, self.points * self._space.evening)
             self._bayes, self._bayes_scores = fit_bayes(indicators, labels, self._members)
-            rows = linear_rows(features, self.points * self._space.evening, indicators)
+            del indicators
             self._linear, self._linear_scores = fit_linear(rows, labels, folds, seed)
 
         in_threads(lambda job: job(), [fit_neighbours, fit_sparse_models])
@@ -83,16 +86,16 @@ class CrossFit:
         return scores.take(np.argsort(np.concatenate(self._members), kind="stable"), axis=2)
 
     def _first_round(self, fold: int) -> Floats:
-        rows = self._members[fold]
-        neighbours = self.neighbours.means(self._given, self._classes, rows)
-        return vote_shares(self._forest.votes(self._given, fold, rows), neighbours)
+        rows, votes = self._members[fold], self._forest.votes(self._given, fold)
+        self._first_votes[fold] = votes.astype(np.float16)
+        return vote_shares(votes[rows], self.neighbours.means(self._given, self._classes, rows))
 
     def _corrected(self, fold: int) -> Floats:
         """Every row's chances of the true classes, as they are without the labels of `fold`."""
         rows, given = self._members[fold], self._given.copy()
         given[rows] = 0
         neighbours = self.neighbours.means(given, self._classes)
-        shares = vote_shares(self._forest.votes(given, fold), neighbours)
+        shares = vote_shares(self._first_votes.pop(fold), neighbours)
         proba = self._correcting.proba(shares, self._unmixing)
         corrected = posterior(proba, self._labels, self._correcting.matrix, self._trusted)
         corrected[rows] = proba[rows]
@@ -114,6 +117,7 @@ class CrossFit:
         return Committee(
             self._layout,
             self._space,
+            self._bins,
             self.points,
             targets,
             self._forest.filled(as_targets(targets)),

@@ -15,7 +15,7 @@ from labelsieve.models import _timeline as timeline
 from labelsieve.models._committee import Committee
 from labelsieve.models._crossfit import CrossFit
 from labelsieve.models._verdicts import Verdicts, informative_posterior
-from labelsieve.noise.blending import posterior
+from labelsieve.noise.blending import posterior, with_hidden_noise
 
 MAX_CELLS = 50_000_000  # rows times classes
 
@@ -76,14 +76,22 @@ def judge(
     is_settled = is_trusted | is_unassessed[labels]
 
     fit = CrossFit(features, labels, groups, folds, is_settled, seed)
-    proba, matrix = fit.proba.astype(float), fit.blend.matrix
+    proba, matrix = fit.proba.astype(float), with_hidden_noise(fit.blend.matrix, fit.proba, labels)
     if order is None:
         chances = posterior(proba, labels, matrix, is_settled)
     else:
-        chances = timeline.posterior_in_time(fit.proba, labels, is_settled, order, groups)
+        chances = timeline.posterior_in_time(
+            fit.proba, fit.blend, labels, is_settled, order, groups
+        )
     chances, is_predictable = informative_posterior(chances, proba, labels, matrix, is_settled)
     verdicts = Verdicts.of(
-        given, proba[places], chances[places], copies, is_unassessed, is_predictable
+        given,
+        proba[places],
+        chances[places],
+        copies,
+        is_unassessed,
+        is_predictable,
+        fit.blend.is_undecided,
     )
     return Judgement(verdicts, order is not None, rows, places, fit)
 

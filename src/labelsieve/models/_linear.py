@@ -14,8 +14,7 @@ FOLDS = WIDTH // 2
 
 # Stopping early is the only regularisation, so a small step is a strong one.
 _STEPS = (0.1, 0.6)
-_PASSES = 4
-_FEWEST_UPDATES = 10_000
+_PASSES, _FEWEST_UPDATES, _MOST_UPDATES = 5, 10_000, 300_000
 
 SparseRows = tuple[NDArray[np.int64], Integers, Floats]
 
@@ -23,12 +22,15 @@ SparseRows = tuple[NDArray[np.int64], Integers, Floats]
 @inlined
 def _score(rows: SparseRows, row: int, weights: Floats, scores: Floats) -> None:
     starts, columns, values = rows
-    for k in range(len(scores)):
-        store(scores, (k, 0), 0)
-    for entry in range(starts[row], starts[row + 1]):
-        column, value = columns[u64(entry)], values[u64(entry)]
-        for k in range(len(scores)):
-            store(scores, (k, 0), load(scores, (k, 0)) + load(weights, (column, k, 0)) * value)
+    # Two classes at a time, so that each sum need not wait for its last addition.
+    for k in range(0, len(scores), 2):
+        other, a, b = min(k + 1, len(scores) - 1), spread(0), spread(0)
+        for entry in range(starts[row], starts[row + 1]):
+            column, value = columns[u64(entry)], values[u64(entry)]
+            a += load(weights, (column, k, 0)) * value
+            b += load(weights, (column, other, 0)) * value
+        store(scores, (k, 0), a)
+        store(scores, (other, 0), b)
 
 
 @Entry
@@ -55,12 +57,10 @@ def _descend(
         step = load(steps, 0) * f32(1 - place / len(order))
         step = where(load(lane_folds, 0) == folds[row], 0, step)
         for k in range(len(scores)):
-            store(scores, (k, 0), (f32(k == labels[row]) - load(scores, (k, 0)) / mass) * step)
-        for entry in range(starts[row], starts[row + 1]):
-            column, value = columns[u64(entry)], values[u64(entry)]
-            for k in range(len(scores)):
-                at = (column, k, 0)
-                store(weights, at, load(weights, at) + load(scores, (k, 0)) * value)
+            change = (f32(k == labels[row]) - load(scores, (k, 0)) / mass) * step
+            for entry in range(starts[row], starts[row + 1]):
+                at = (columns[u64(entry)], k, 0)
+                store(weights, at, load(weights, at) + change * values[u64(entry)])
 
 
 @Entry
@@ -94,7 +94,7 @@ def fit_linear(
         matrix.data,
     )
     random = np.random.default_rng([seed, 1])
-    passes = min(max(_PASSES, _FEWEST_UPDATES // count), 4 * _PASSES)
+    passes = np.clip(_PASSES, _FEWEST_UPDATES // count, _MOST_UPDATES // count).clip(2, 4 * _PASSES)
     order = np.concatenate([random.permutation(count) for _ in range(passes)]).astype(np.int32)
     lane_folds = np.tile(np.arange(FOLDS, dtype=np.float32), 2)
     steps = np.repeat(np.float32(_STEPS), FOLDS)

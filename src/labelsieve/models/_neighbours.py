@@ -15,6 +15,7 @@ from labelsieve.compiled import (
     Integers,
     f32,
     in_threads,
+    integers,
     padded,
     stretches,
     u64,
@@ -111,12 +112,19 @@ class Neighbours:
     def of(
         cls, index: Index, points: Floats, queries: Floats, groups: Integers | None = None
     ) -> "Neighbours":
-        found, distances = index.nearest(queries, CELL, groups)
-        weights = zeros(len(queries), 2, CELL)
+        """With `groups`, the queries are the points, and each skips those of its own group."""
+        found, weights = integers(len(queries), CELL), zeros(len(queries), 2, CELL)
+        # Queries that lie together read the same cells, which then stay in the processor's cache.
+        order = np.arange(len(queries)) if groups is None else index.members.ravel()[: len(points)]
 
-        def weigh(rows: slice) -> None:
+        def weigh(part: slice) -> None:
+            rows = order[part]
+            both = None if groups is None else (groups, groups[rows])
+            some, distances = index.nearest(queries[rows], CELL, both)
             cell, system = zeros(points.shape[1], CELL), zeros(2 * CELL, CELL)
-            _weigh(points, found[rows], distances[rows], cell, system, weights[rows])
+            their_weights = zeros(len(rows), 2, CELL)
+            _weigh(points, some, distances, cell, system, their_weights)
+            found[rows], weights[rows] = some, their_weights
 
         in_threads(weigh, stretches(len(queries), _ROWS_AT_ONCE))
         return cls(found, weights)

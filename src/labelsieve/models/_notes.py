@@ -29,4 +29,9 @@ def notes_on(verdicts: Verdicts, targets: Targets, left_out: Mapping[Hashable, s
             "The features predict the labels no better than guessing, so they cannot show which "
             "are wrong. It would take more rows, or columns that say more about the class."
         )
+    if verdicts.is_undecided:
+        notes.append(
+            "The classes overlap so much that wrong labels cannot be told from hard rows, so few "
+            "are flagged. There may be many more, and the top of the ranking is where to look."
+        )
     return notes

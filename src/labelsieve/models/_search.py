@@ -9,17 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.compiled import (
-    Entry,
-    Floats,
-    Integers,
-    in_threads,
-    inlined,
-    padded,
-    stretches,
-    u64,
-    zeros,
-)
+from labelsieve.compiled import Entry, Floats, Integers, inlined, integers, u64, zeros
 from labelsieve.compiled.lanes import (
     WIDTH,
     Lanes,
@@ -33,10 +23,8 @@ from labelsieve.compiled.lanes import (
 
 CELL = 4 * WIDTH
 FAR = 1e30  # the distance of a neighbour that was not found
-NO_GROUP = -1
 
-_CELLS_SCANNED = 48
-_QUERIES_AT_ONCE = 1024
+_CELLS_SCANNED = 32
 
 
 @inlined
@@ -98,7 +86,7 @@ def _scan(
                         break
                     lanes = where(lane_numbers() == lane, np.inf, lanes)
                     member = members[cell, i + lane]
-                    if groups[member] != query_groups[query]:
+                    if not len(groups) or groups[member] != query_groups[query]:
                         _insert(best, measured[i + lane], member)
         for i in range(found.shape[1]):
             distances[query, i], found[query, i] = best[0, WIDTH + i], best[1, WIDTH + i]
@@ -122,28 +110,21 @@ class Index:
         return cls(members, cells, cls.of(centres) if len(cells) > 1 else None)
 
     def nearest(
-        self, queries: Floats, count: int, groups: Integers | None = None
+        self, queries: Floats, count: int, groups: tuple[Integers, Integers] | None = None
     ) -> tuple[Integers, Floats]:
         """Points and squared distances, nearest first. `count` is a multiple of 16.
 
-        With `groups`, the queries are the indexed points, and each skips those of its own group.
+        With the `groups` of the points and of the queries, each query skips those of its own.
         """
-        found = np.empty((len(queries), count), np.int32)
-        distances = np.empty((len(queries), count), np.float32)
-        own = np.full(len(queries), NO_GROUP, np.int32) if groups is None else groups
-        theirs = np.zeros(self.members.size, np.int32) if groups is None else groups
-
-        def search(rows: slice) -> None:
-            chosen = np.zeros((rows.stop - rows.start, 1), np.int32)
-            if self.centres is not None:
-                scanned = min(_CELLS_SCANNED, len(self.cells))
-                chosen = self.centres.nearest(queries[rows], padded(scanned))[0][:, :scanned].copy()
-            _scan(
-                *(self.cells, self.members, theirs, queries[rows], own[rows], chosen),
-                *(zeros(CELL), zeros(2, WIDTH + count), found[rows], distances[rows]),
-            )
-
-        in_threads(search, stretches(len(queries), _QUERIES_AT_ONCE))
+        found, distances = integers(len(queries), count), zeros(len(queries), count)
+        theirs, own = groups or (integers(0), integers(0))
+        chosen = integers(len(queries), 1)
+        if self.centres is not None:
+            chosen = self.centres.nearest(queries, _CELLS_SCANNED)[0][:, : len(self.cells)].copy()
+        _scan(
+            *(self.cells, self.members, theirs, queries, own, chosen),
+            *(zeros(CELL), zeros(2, WIDTH + count), found, distances),
+        )
         return found, distances
 
 

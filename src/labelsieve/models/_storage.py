@@ -14,6 +14,7 @@ import sklearn
 from labelsieve import __version__
 from labelsieve.data import replacing, tabular
 from labelsieve.errors import InputError
+from labelsieve.models._bins import Bins
 from labelsieve.models._committee import Committee
 from labelsieve.models._densities import Densities
 from labelsieve.models._forest import Forest
@@ -27,7 +28,7 @@ FORMAT, VERSION = "labelsieve model", 1
 _PARTS: dict[str, Any] = {
     part.__name__: part
     for part in (
-        *(Blend, Committee, Densities, Forest, Layout, Linear, Nodes, Space),
+        *(Bins, Blend, Committee, Densities, Forest, Layout, Linear, Nodes, Space),
         *(tabular.Embedding, tabular.Levels, tabular.Preparer, tabular.Scale),
         *(tabular.TableEncoder, tabular.Terms, tabular.Vocabulary),
     )

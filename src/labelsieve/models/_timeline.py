@@ -13,7 +13,7 @@ from scipy import ndimage
 from labelsieve.compiled import Floats, Integers
 from labelsieve.data import Typed
 from labelsieve.data.tabular import Features
-from labelsieve.noise.blending import fit_blend, posterior, unmixing
+from labelsieve.noise.blending import Blend, first_blend, later_blend, posterior, unmixing
 
 Order = NDArray[np.intp]
 
@@ -84,13 +84,18 @@ def stretches_of(order: Order, features: Features, labels: Integers) -> Integers
 
 
 def posterior_in_time(
-    proba: Floats, labels: Integers, trusted: NDArray[np.bool_], order: Order, stretches: Integers
+    proba: Floats,
+    blend: Blend,
+    labels: Integers,
+    trusted: NDArray[np.bool_],
+    order: Order,
+    stretches: Integers,
 ) -> NDArray[np.float64]:
     """The chances of the true classes, from `proba` as the other stretches give it."""
     classes, logs = proba.shape[1], np.log(proba.T[None])
     shares = _nearby_shares(labels, order, classes)
     scores = np.concatenate([logs, unmixing(shares, labels) @ shares])
-    local = fit_blend(scores, labels, trusted)
+    local = later_blend(scores, labels, trusted, blend)
     mended = posterior(local.proba(scores).astype(float), labels, local.matrix, trusted)
 
     runs = mended.argmax(axis=1)
@@ -98,7 +103,7 @@ def posterior_in_time(
     if len(np.unique(runs)) < classes:
         runs = labels
     is_settled = trusted | _is_confined(runs, stretches, classes)[runs]
-    check = fit_blend(logs, runs, is_settled)
+    check = first_blend(logs, logs, runs, is_settled)
     elsewhere = check.proba(logs).astype(float)
     checked = elsewhere * ((mended / (elsewhere @ check.matrix)) @ check.matrix.T)
     return np.where(is_settled[:, None], mended, checked)

@@ -19,7 +19,8 @@ KINDS = ("safe", "borderline", "noisy", "contradictory", "not assessed")
 
 _SAFE_CHANCE = 0.75
 _SURE_LOG_ODDS = 4
-_TELLING_GAIN = 4  # in log likelihood; chance alone rarely gains as much
+# In log likelihood. Chance alone rarely gains as much, and a tiny table cannot.
+_TELLING_GAIN, _TELLING_GAIN_A_ROW = 10, 0.3
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Verdicts:
     copies: Integers  # the first row with the same features
     unassessed_classes: Mask
     is_predictable: bool
+    is_undecided: bool  # whether the classes overlap too much to tell how many labels are wrong
 
     @classmethod
     def of(
@@ -46,6 +48,7 @@ class Verdicts:
         copies: Integers,
         unassessed_classes: Mask,
         is_predictable: bool,
+        is_undecided: bool,
     ) -> "Verdicts":
         own = (np.arange(len(given)), given)
         is_assessed = (given != NO_LABEL) & ~unassessed_classes[given]
@@ -58,7 +61,7 @@ class Verdicts:
         suggested = np.where(flagged, others.argmax(axis=1), given).astype(np.int32)
         return cls(
             *(given, proba, chances, p_wrong, flagged, suggested, kind.astype(np.int32)),
-            *(copies, unassessed_classes, is_predictable),
+            *(copies, unassessed_classes, is_predictable, is_predictable and is_undecided),
         )
 
     @property
@@ -88,7 +91,7 @@ def informative_posterior(
     likelihoods = np.einsum("ij,ij->i", proba, matrix.T[labels])
     # Each class's bias was fitted to these very labels, as the shares were.
     gain = np.log(likelihoods / shares[labels])[~trusted].sum()
-    if gain > _TELLING_GAIN:
+    if gain > min(_TELLING_GAIN, _TELLING_GAIN_A_ROW * len(labels)):
         return chances, True
     return posterior(proba, labels, even_matrix(len(shares), 1e-3 * shares.min()), trusted), False
 

@@ -1,4 +1,4 @@
-"""The forms in which the members of the committee see a table's features."""
+"""The dense forms of a table's features: columns for the trees, and points for distances."""
 
 from dataclasses import dataclass
 
@@ -10,19 +10,16 @@ from labelsieve.compiled import Floats, Integers
 from labelsieve.data.tabular import Features
 
 _FEWEST_AXES, _MOST_AXES = 32, 64
-_TOPICS = 32
+_TOPICS = 24
 _LEVELS_IN_SPACE = 32
 _LEVEL_SIZE = 0.7
 _FITTING_ROWS = 10_000
 _MISSING = -1000  # below every number, so that a tree can split the missing cells off
-_MOST_BINNED = 64
-_BIN_WIDTHS = (0.6, 0.04)
-_BINNED_RANGE = 8
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Gives a table for the trees, with the terms as a few topics, and sparse rows."""
+    """Gives a table for the trees, with the terms as a few topics."""
 
     levels: Integers  # of each category
     gappy: NDArray[np.intp]  # the numbers that are sometimes missing
@@ -57,37 +54,6 @@ class Layout:
             parts.append((table[:, column, None] == common) * sizes[column] * _LEVEL_SIZE)
         return np.hstack(parts, dtype=np.float32)
 
-    def indicators(self, features: Features) -> sparse.csr_array:
-        """Each row's categories, terms and bins. Bins let a linear model bend with a number."""
-        picks, widths = [features.codes], [self.levels]
-        for width in _BIN_WIDTHS if features.numbers.shape[1] <= _MOST_BINNED else ():
-            reach = int(_BINNED_RANGE / width)
-            bins = np.clip(features.numbers / width, -reach, reach) + (reach + 1.5)
-            picks.append(np.fmax(bins, 0).astype(np.int32))  # bin 0 is for missing cells
-            widths.append(np.full(bins.shape[1], 2 * reach + 2, np.int32))
-        bounds = np.cumsum(np.concatenate([[0], *widths]), dtype=np.int32)
-        columns = np.hstack(picks) + bounds[:-1]
-        values = np.full(columns.shape, max(columns.shape[1], 4) ** -0.5, np.float32)
-        return sparse.hstack([_rows(values, columns, bounds[-1]), features.terms], "csr")
-
-
-def linear_rows(
-    features: Features, points: Floats, indicators: sparse.csr_array
-) -> sparse.csr_array:
-    dense, width = [np.ones((len(features), 1), np.float32), points], features.numbers.shape[1]
-    if width > _MOST_BINNED:
-        dense.append(np.nan_to_num(features.numbers) / np.float32(width**0.5))
-    values = np.hstack(dense)
-    columns = np.broadcast_to(np.arange(values.shape[1], dtype=np.int32), values.shape)
-    return sparse.hstack([_rows(values, columns, values.shape[1]), indicators], "csr")
-
-
-def _rows(values: Floats, columns: Integers, width: int) -> sparse.csr_array:
-    """A sparse matrix with equally many entries in each row."""
-    starts = np.arange(len(values) + 1, dtype=np.int32 if values.size < 2**31 else np.int64)
-    parts = (values.ravel(), columns.ravel(), starts * values.shape[1])
-    return sparse.csr_array(parts, shape=(len(values), width))
-
 
 @dataclass(frozen=True)
 class Space:
@@ -117,7 +83,9 @@ class Space:
     def points(self, layout: Layout, table: Floats) -> Floats:
         starts = range(0, len(table), _FITTING_ROWS)
         parts = (layout.spelt_out(table[i : i + _FITTING_ROWS], self.sizes) for i in starts)
-        return np.vstack([(part - self.centre) @ self.axes for part in parts])
+        # In double precision, or a row's point would depend on how many rows came with it.
+        axes = self.axes.astype(float)
+        return np.vstack([(part - self.centre) @ axes for part in parts], dtype=np.float32)
 
 
 def _main_directions(matrix: Floats | sparse.csr_array, count: int, seed: int) -> Floats:

@@ -1,6 +1,6 @@
 """The scikit-learn estimator."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -82,7 +82,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         """Rows of one of the `groups` do not vouch for each other. `trusted` is a mask of rows."""
         if y is None:
             raise InputError("RobustClassifier requires y to be passed, but the target y is None.")
-        if np.ndim(y) == 2 and np.shape(y)[1] == 1:
+        y = y if isinstance(y, Iterable) else np.asarray(y)
+        if getattr(y, "shape", ())[1:] == (1,):
             y = column_or_1d(y, warn=True)
         self._fit(X, y, groups, trusted, self._choices(suspects_label_copies=False))
         return self
@@ -134,7 +135,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             labels = verdicts.suggested
         else:
             weights[_weight_parameter(estimator)] = 1 - np.nan_to_num(verdicts.p_wrong[is_kept])
-        X = X.tocsr() if hasattr(X, "tocsr") else X
+        X = X.tocsr() if hasattr(X, "tocsr") else _checked(X)
         kept = _safe_indexing(X, np.flatnonzero(is_kept))
         return estimator.fit(kept, self.classes_[labels[is_kept]], **weights)
 
@@ -208,6 +209,8 @@ def _checked(X: Any) -> Any:
         X = np.asarray(X)
         if X.dtype.kind in "biufc":
             check_array(X, dtype=None, ensure_all_finite=False)
+        elif X.dtype == object and any(isinstance(cell, dict) for cell in X[:1].flat):
+            raise TypeError("Each cell of the X argument must be a string, a date or a number.")
     return X
 
 

@@ -9,25 +9,21 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import optimize, special
 
-from labelsieve.noise._matrices import Matrix, destinations, joint_counts, rate_spread, with_rates
+from labelsieve.noise._fitting import Fit, Floats, Labels, Mask, softmax
+from labelsieve.noise._matrices import Matrix, destinations, joint_counts, with_rates
 
-Floats = NDArray[np.float32]
-Labels = NDArray[np.integer]
-Mask = NDArray[np.bool_]
-
-_ROUNDS = (12, 12)  # steps of L-BFGS
-_MOST_CELLS = 150_000
-_FEWEST_ROWS, _FEWEST_ROWS_A_CLASS = 10_000, 100
-
-# Precisions of the priors. Likelihood under noise cannot judge how members rank the unlikely
-# classes, and for those an even mix is the best guess.
-_EVENNESS, _SMALL_WEIGHTS, _SMALL_BIASES = 3.0, 0.1, 0.25
-_TRUST_IN_EARLIER = 0.3
-# An unsure model with clean labels fits as well as a sure one with noise. This gain for each wrong
-# label breaks the tie: the rows that the model is surest of are taken to be truly of their class.
-_LEANING = 0.03
+_TRUST_IN_FIRST, _FULL_TRUST = 0.3, 1000
+# An unsure model with clean labels can fit as well as a sure one with noise. A small gain for each
+# wrong label breaks the tie: the rows that the model is surest of are taken to be of their class.
+_LEANING, _LEANING_IN_ALL = 0.02, 10
+# The gain in log likelihood that noise must show as boundaries grow crowded. A large table also
+# gains from any small misfit of the model.
+_CROWDINGS, _MOST_PROOF, _ROWS_THAT_DOUBLE_PROOF = (0.11, 0.2), 2.5, 4000
+# Expected misses for each row near a boundary.
+_USUAL_OVERLAP, _MOST_OVERLAP, _TELLING_OVERLAP = 1.6, 2.4, 0.015
+_SLIGHT_RATE, _TRACE_RATE = 0.03, 0.005
+_HIDDEN_NOISE = 0.2
 
 
 @dataclass(frozen=True)
@@ -35,12 +31,13 @@ class Blend:
     weights: Floats
     biases: Floats
     matrix: Matrix  # true class, label
+    is_undecided: bool = False  # between overlapping classes and wrong labels
 
     def proba(self, scores: Floats, unmixing: Floats | None = None) -> Floats:
         """Row, class."""
         logits = np.tensordot(self.weights, scores, 1)
         logits = logits if unmixing is None else unmixing @ logits
-        return _softmax(logits + self.biases[:, None]).T
+        return softmax(logits + self.biases[:, None]).T
 
 
 def posterior(
@@ -52,6 +49,17 @@ def posterior(
     joint *= proba
     joint /= np.einsum("ij->i", joint)[:, None]
     return joint
+
+
+def with_hidden_noise(matrix: Matrix, proba: NDArray[np.floating], labels: Labels) -> Matrix:
+    """A mistake that follows the features does not show in the fitted matrix.
+
+    It does leave a lopsided confusion between two classes, so that sets a low floor.
+    """
+    confusion = joint_counts(proba.argmax(axis=1), labels, len(matrix))
+    confusion /= confusion.sum(axis=1, keepdims=True) + 10
+    floored = np.maximum(matrix, _HIDDEN_NOISE * confusion**2)
+    return floored / floored.sum(axis=1, keepdims=True)
 
 
 def unmixing(shares: Floats, labels: Labels) -> Floats:
@@ -70,159 +78,80 @@ def unmixing(shares: Floats, labels: Labels) -> Floats:
     return np.linalg.inv(matrix).T.astype(np.float32)
 
 
-def fit_blend(scores: Floats, labels: Labels, trusted: Mask, earlier: Blend | None = None) -> Blend:
-    """The rates of error stay near those of an `earlier` blend, unless the scores say otherwise."""
-    fit = _Fit(scores, labels, trusted)
-    fit.start(earlier)
-    for steps in _ROUNDS:
-        fit.improve(steps)
-    weights = fit.weights / fit.units
-    return Blend(weights.astype(np.float32), fit.biases.astype(np.float32), fit.matrix())
+def first_blend(shares: Floats, logits: Floats, labels: Labels, trusted: Mask) -> Blend:
+    """Blend plain `shares`, unmixed. Their logarithms could mimic any noise, and so hide its rate.
 
-
-def _softmax(logits: Floats) -> Floats:
-    """Down the columns, in place. No chance is 0."""
-    logits -= logits.max(axis=0)
-    np.exp(np.maximum(logits, -40, out=logits), out=logits)
-    logits /= logits.sum(axis=0)
-    return logits
-
-
-class _Fit:
-    """Takes turns: L-BFGS on the weights and rates of error, then EM on where the errors go.
-
-    A class's log odds of a wrong label are `common + own`.
+    Where many rows lie between classes, the rates stay at a trace unless the data refutes that.
+    The `logits` of simple models do so best: noise makes the labels level off as those rise.
     """
-
-    def __init__(self, scores: Floats, labels: Labels, trusted: Mask) -> None:
-        members, classes, _ = scores.shape
-        rows, self.counts = _sample(labels, trusted, classes)
-        self.scores = scores.take(rows, axis=2)
-        self.scores -= self.scores.mean(axis=1, keepdims=True)
-        self.units = self.scores.reshape(members, -1).std(axis=1) + 1e-3
-        self.scores /= self.units[:, None, None]
-        self.labels, self.trusted = labels[rows], np.flatnonzero(trusted[rows])
-        self.runs = np.bincount(self.labels, minlength=classes)
-        self.sizes = np.bincount(self.labels, self.counts, classes)
-        self.trusted_sizes = np.bincount(
-            self.labels[self.trusted], self.counts[self.trusted], classes
-        )
-        self.weights, self.biases = np.full(members, 8 / members), np.zeros(classes)
-
-    def start(self, earlier: Blend | None) -> None:
-        classes = len(self.sizes)
-        self.sureness = np.full(classes, 0.1 / classes)
-        if earlier is None:
-            joint = joint_counts(self.scores.sum(axis=0).argmax(axis=0), self.labels, classes)
-            self.destinations, self.expected = (
-                destinations(joint, self.sizes),
-                np.full(classes, -3.0),
-            )
-            self.common = special.logit(np.clip(1 - joint.trace() / joint.sum(), 0.02, 0.45))
-            self.own, self.spread = np.zeros(classes), 0.5
-        else:
-            rates = 1 - earlier.matrix.diagonal()
-            self.destinations = earlier.matrix * (1 - np.eye(classes)) / rates[:, None]
-            self.expected = special.logit(rates)
-            self.sureness += _TRUST_IN_EARLIER * self.sizes * rates * (1 - rates)
-            self.common, self.own = self.expected.mean(), self.expected - self.expected.mean()
-            self.spread = self.own.std() + 0.1
-        self._expect()
-        self._update_destinations()
-
-    def matrix(self) -> Matrix:
-        return with_rates(self.destinations, self._rates())
-
-    def _rates(self) -> Matrix:
-        return special.expit(np.clip(self.common + self.own, -16, 8))
-
-    def _expect(self) -> tuple[float, Floats]:
-        """The log likelihood and its slope in the logits. Also sets the expected `joint` counts."""
-        logits = np.tensordot(self.weights.astype(np.float32), self.scores, 1)
-        logits += self.biases.astype(np.float32)[:, None]
-        proba = _softmax(logits)
-        joint = np.repeat(self.matrix().astype(np.float32) + 1e-12, self.runs, axis=1)
-        joint[:, self.trusted] = 0
-        joint[self.labels[self.trusted], self.trusted] = 1
-        joint *= proba
-        likelihoods = joint.sum(axis=0)
-        joint *= self.counts / likelihoods
-        counts = np.add.reduceat(joint, np.cumsum(self.runs) - self.runs, axis=1)
-        self.joint = np.maximum(counts - np.diag(self.trusted_sizes), 0)
-        proba *= self.counts
-        joint -= proba
-        return float(np.log(likelihoods) @ self.counts.astype(float)), joint
-
-    def _loss(self, values: Matrix) -> tuple[float, Matrix]:
-        self._set(values)
-        likelihood, slopes = self._expect()
-        rates, leaning = self._rates(), _LEANING * (self.sizes - self.trusted_sizes)
-        uneven, surprise = (
-            self.weights - self.weights.mean(),
-            self.common + self.own - self.expected,
-        )
-        # Each prior is a Gaussian: what it is about, and its pull back.
-        pulls = [
-            (self.weights, _EVENNESS * uneven + _SMALL_WEIGHTS * self.weights),
-            (self.biases, _SMALL_BIASES * self.biases),
-            (self.own, self.own / self.spread**2),
-            (surprise, self.sureness * surprise),
-        ]
-        by_rate = self.joint.sum(axis=1) * (1 - rates) - self.joint.diagonal()
-        by_rate += leaning * rates * (1 - rates) - pulls[3][1]
-        by_weight = self.scores.reshape(len(self.weights), -1) @ slopes.ravel() - pulls[0][1]
-        slope = [
-            by_weight,
-            slopes.sum(axis=1) - pulls[1][1],
-            by_rate - pulls[2][1],
-            [by_rate.sum()],
-        ]
-        loss = sum(value @ pull for value, pull in pulls) / 2 - likelihood - leaning @ rates
-        return loss, -np.concatenate(slope) * self.steps
-
-    def _set(self, values: Matrix) -> None:
-        values, members, classes = values * self.steps, len(self.weights), len(self.biases)
-        self.weights, self.biases = values[:members], values[members : members + classes]
-        self.own, self.common = values[members + classes : -1], values[-1]
-
-    def improve(self, steps: int) -> None:
-        members, rows = len(self.weights), self.sizes.sum()
-        # Rough curvatures put all the parameters on one scale, which L-BFGS needs.
-        curvatures = np.r_[
-            np.full(members, 0.05 * rows + _EVENNESS),
-            0.1 * self.sizes + _SMALL_BIASES,
-            0.1 * self.sizes + self.spread**-2,
-            0.1 * rows,
-        ]
-        self.steps = curvatures**-0.5
-        start = np.r_[self.weights, self.biases, self.own, self.common] / self.steps
-        lowest, highest = np.full(len(start), -np.inf), np.full(len(start), np.inf)
-        lowest[:members] = 0
-        # Labels that are worse than guesses would only mean that the classes had swapped names.
-        highest[-1] = np.log(len(self.biases) - 1) / self.steps[-1]
-        best = optimize.minimize(
-            self._loss,
-            start,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=optimize.Bounds(lowest, highest),
-            options={"maxiter": steps, "ftol": 1e-6},
-        )
-        self._set(best.x)
-        self._update_destinations()
-        self.spread = rate_spread(self.joint)
-
-    def _update_destinations(self) -> None:
-        for _ in range(2 if len(self.sizes) > 2 else 0):
-            self.destinations = destinations(self.joint, self.sizes)
-            self._expect()
+    fit = _started(shares, labels, trusted)
+    fit.converge(_leaning(fit))
+    _sharpen_across_gaps(fit)
+    noisy = Blend(*fit.parameters())
+    proof = np.interp(_crowding(fit.logits().T, fit.labels), _CROWDINGS, (0, _MOST_PROOF))
+    if proof == 0 or noisy.matrix.diagonal().min() > 1 - _SLIGHT_RATE:
+        return noisy
+    proof *= 1 + len(fit.labels) / _ROWS_THAT_DOUBLE_PROOF
+    if (
+        _gain_from_noise(_started(logits, labels, trusted)) > proof
+        or _gain_from_noise(fit) > 2 * proof
+    ):
+        return noisy
+    return Blend(*fit.parameters(), is_undecided=True)
 
 
-def _sample(labels: Labels, trusted: Mask, classes: int) -> tuple[NDArray[np.intp], Floats]:
-    """Enough rows to fit on, sorted by label, and the weight of each."""
-    sizes, most = np.bincount(labels, minlength=classes), max(_MOST_CELLS // classes, _FEWEST_ROWS)
-    shares = np.minimum(1, np.maximum(most / len(labels), _FEWEST_ROWS_A_CLASS / sizes))
-    rows = np.argsort(labels.astype(np.int16), kind="stable")
-    chances = np.where(trusted[rows], 1, shares[labels[rows]])
-    is_taken = np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0
-    return rows[is_taken], (is_taken.mean() / chances[is_taken]).astype(np.float32)
+def later_blend(scores: Floats, labels: Labels, trusted: Mask, first: Blend) -> Blend:
+    """The rates of error stay near those of the `first` blend, unless the scores say otherwise."""
+    fit = Fit(scores, labels, trusted)
+    if first.is_undecided:
+        fit.start_from(first.matrix, _FULL_TRUST)
+        fit.converge(0)
+    else:
+        fit.start_from(first.matrix, _TRUST_IN_FIRST)
+        fit.converge(_leaning(fit))
+        _sharpen_across_gaps(fit)
+    return Blend(*fit.parameters(), first.is_undecided)
+
+
+def _leaning(fit: Fit) -> float:
+    return _LEANING + _LEANING_IN_ALL / len(fit.labels)
+
+
+def _started(scores: Floats, labels: Labels, trusted: Mask) -> Fit:
+    fit = Fit(scores, labels, trusted)
+    fit.start_from_guesses()
+    return fit
+
+
+def _gain_from_noise(fit: Fit) -> float:
+    """In log likelihood, over a trace of noise. `fit` is left with that trace."""
+    fit.converge(0)
+    likelihood, traces = fit.likelihood, np.full(len(fit.destinations), _TRACE_RATE)
+    fit.start_from(with_rates(fit.destinations, traces), _FULL_TRUST)
+    fit.converge(0)
+    return likelihood - fit.likelihood
+
+
+def _sharpen_across_gaps(fit: Fit) -> None:
+    """Members learn where errors gather, and grow unsure there as if the classes overlapped.
+
+    Real overlap has rows on the boundary. Doubt far beyond what those explain is taken for noise.
+    """
+    _, biases, matrix = fit.parameters()
+    # The biases can make a boundary of their own, to mimic errors between two classes.
+    views = (fit.proba.T @ matrix.astype(np.float32), fit.logits().T - biases)
+    crowding = min(_crowding(view, fit.labels) for view in views)
+    if fit.overlap() > _MOST_OVERLAP * crowding + _TELLING_OVERLAP:
+        fit.sharpen(_USUAL_OVERLAP * crowding)
+
+
+def _crowding(scores: Floats, labels: Labels) -> float:
+    """The share of rows near a boundary between classes, from scores by row and class.
+
+    Each class counts by its labels, so that one that is hardly ever predicted is all boundary.
+    """
+    best = scores.argmax(axis=1)
+    margins = np.diff(np.partition(scores, -2, axis=1)[:, -2:], axis=1)[:, 0]
+    is_near = margins <= np.quantile(margins, 0.75) / 4
+    near, rows = (np.bincount(best, some, scores.shape[1]) + 0.5 for some in (is_near, None))
+    return float(near / rows @ np.bincount(labels) / len(labels))

@@ -19,7 +19,7 @@ from labelsieve.data import (
 from labelsieve.data.tabular import ID, PATH, ROW_NUMBER, Choices, Progress
 from labelsieve.errors import InputError
 from labelsieve.workflows._inputs import Notes, id_header, source_name
-from labelsieve.workflows._labelled import Columns, read_labelled
+from labelsieve.workflows._labelled import Columns, are_image_paths, read_labelled
 
 RANKED, EVIDENCE, SUMMARY = "ranked.csv", "evidence.csv", "summary.json"
 
@@ -68,6 +68,8 @@ def audit_file(
     )
     for message in found.notes:
         note(message)
+    if ids is None and embed:
+        ids = next(filter(are_image_paths, features), None)
     if ids is None and label is not None and Path(source).is_file():
         ids = _detected_ids(source, label, found, options)
     elif ids is not None and ids.drop_nulls().n_unique() < ids.count():

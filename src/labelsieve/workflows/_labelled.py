@@ -33,6 +33,10 @@ class Labelled:
     images: Path
 
 
+def are_image_paths(cells: pl.Series) -> bool:
+    return cells.dtype == pl.String and holds_images(Typed(cells.name, "text", cells))
+
+
 def read_labelled(
     source: str | Path,
     columns: Columns,
@@ -63,8 +67,8 @@ def read_labelled(
     ids, groups = (
         None if name is None else block.roles[name] for name in (columns.id, columns.group)
     )
-    if ids is not None and holds_images(Typed(ids.name, "text", ids.cast(pl.String))):
-        features = features.with_columns(ids)  # they are no evidence, but their images are
+    if ids is not None and are_image_paths(ids):
+        features = pl.DataFrame([*features, ids])  # they are no evidence, but their images are
     if groups is not None:
         groups = groups.cast(pl.String).str.strip_chars().str.to_lowercase()
     return Labelled(features, classes, ids, groups, images_of(source, images))
