@@ -11,6 +11,9 @@ from tables import geometric_mean, parser_for, print_table
 
 import labelsieve as ls
 
+# A small table may be ranked perfectly, and a ratio of 0 would make the mean 0.
+_LEAST_RATIO = 0.05
+
 NOISES = ("even20", "pair30", "feature20")
 
 
@@ -48,7 +51,7 @@ def ranking(data: Path, names) -> None:
                 runs, peer = audits(name, data, noise), best(load(name, data), noise, "precision")
                 ours, helped = precision(runs), precision_with_our_proba(runs)
                 cells.append(f"{ours:.4f} / {helped:.4f} / {peer:.4f}")
-                ratio.append([(1 - ours) / (1 - peer), (1 - helped) / (1 - peer)])
+                ratio.append([max((1 - ap) / (1 - peer), _LEAST_RATIO) for ap in (ours, helped)])
             ratios.append(ratio)
             yield name, *cells
         means = [[geometric_mean(np.array(ratios)[:, i, j]) for j in (0, 1)] for i in range(3)]
@@ -94,33 +97,32 @@ def calibration(data: Path, names) -> None:
     print_table("By p_wrong, all rows pooled: said / really wrong", header, map(deciles, NOISES))
 
 
-def real(data: Path, names) -> None:
-    def lines():
-        leads = []
-        for name in REAL:
-            runs, peer = audits(name, data, "real"), best(load(name, data), "real", "precision")
-            [(_, wrong, found)] = runs
-            leads.append(precision(runs) - peer)
-            scores = (
-                f"{value:.3f}" for value in (precision(runs), precision_with_our_proba(runs), peer)
-            )
-            yield (
-                name,
-                *scores,
-                f"{leads[-1]:+.3f}",
-                f"{np.nanmean(found.p_wrong):.0%} / {wrong.mean():.0%}",
-            )
-        yield "Mean", "", "", "", f"**{np.mean(leads):+.3f}**", ""
+def _real_line(name: str, data: Path) -> tuple[float, list[str]]:
+    runs, peer = audits(name, data, "real"), best(load(name, data), "real", "precision")
+    [(_, wrong, found)], ours = runs, precision(runs)
+    scores = [f"{value:.3f}" for value in (ours, precision_with_our_proba(runs), peer)]
+    rates = f"{np.nanmean(found.p_wrong):.0%} / {wrong.mean():.0%}"
+    return ours - peer, [name, *scores, f"{ours - peer:+.3f}", rates]
 
-    header = [
-        "Set",
-        "Ours",
-        "cleanlab, our probabilities",
-        "cleanlab's best",
-        "Lead",
-        "Revealed / true rate",
-    ]
-    print_table("Average precision on real errors", header, lines())
+
+_REAL_HEADER = [
+    "Set",
+    "Ours",
+    "cleanlab, our probabilities",
+    "cleanlab's best",
+    "Lead",
+    "Revealed / true rate",
+]
+
+
+def real(data: Path, names) -> None:
+    leads, lines = zip(*(_real_line(name, data) for name in REAL), strict=True)
+    mean = ["Mean", "", "", "", f"**{np.mean(leads):+.3f}**", ""]
+    print_table("Average precision on real errors", _REAL_HEADER, [*lines, mean])
+
+
+def images(data: Path, names) -> None:
+    print_table("The same on images", _REAL_HEADER, [_real_line("cifar10n", data)[1]])
 
 
 def classifier(data: Path, names) -> None:
@@ -152,7 +154,7 @@ def classifier(data: Path, names) -> None:
 
 
 TABLES_PRINTED = {
-    table.__name__: table for table in (ranking, flags, calibration, real, classifier)
+    table.__name__: table for table in (ranking, flags, calibration, real, images, classifier)
 }
 
 if __name__ == "__main__":

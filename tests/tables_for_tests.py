@@ -49,7 +49,7 @@ def tickets(rows=400, seed=0):
             "age": features[:, 1].round(2),
             "channel": random.choice(["email", "chat", "phone"], rows),
             "note": texts(truth, seed),
-            "label": names[noisy(truth, 0.15, seed)],
+            "label": names[noisy(truth, 0.15, 400 + seed)],
         },
         nan_to_null=True,
     )

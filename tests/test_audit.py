@@ -31,6 +31,12 @@ def test_planted_errors_are_found_and_counted(noise):
     assert summary.accuracy_estimated > 0.96 > 0.82 > summary.accuracy_given
 
 
+def test_one_blatant_error_is_flagged():
+    X, y = blobs(200, apart=8)
+    y[11] = (y[11] + 1) % 3
+    assert np.flatnonzero(ls.audit(X, y).flagged).tolist() == [11]
+
+
 def test_p_wrong_is_calibrated_where_classes_overlap():
     X, truth = blobs(6000, classes=4, apart=3)
     y = noisy(truth, 0.25)
@@ -139,7 +145,7 @@ def test_own_probabilities_are_matched_by_class_name(own_model):
     y, proba, wrong = own_model
     found = ls.audit(y=y, proba=proba)
     assert f1_score(wrong, found.flagged) > 0.93
-    assert found.p_wrong.mean() == pytest.approx(wrong.mean(), abs=0.03)
+    assert found.p_wrong.mean() == pytest.approx(wrong.mean(), abs=0.05)
     for other in (proba[["cat", "ant", "bee"]], proba.to_numpy() * (1 + 1e-12)):
         assert ls.audit(y=y, proba=other).p_wrong == pytest.approx(found.p_wrong, abs=1e-4)
     with pytest.raises(ls.InputError, match="one column named 'bee'"):

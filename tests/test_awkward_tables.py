@@ -15,12 +15,12 @@ from tables_for_tests import blobs, noisy
 import labelsieve as ls
 
 
-@pytest.mark.parametrize("rows", [300, 3000])
 @pytest.mark.parametrize("apart", [0.8, 1.5, 2.5])
-def test_overlapping_classes_are_borderline_not_noisy(rows, apart):
-    found = ls.audit(*blobs(rows, classes=2, apart=apart))
-    assert found.flagged.mean() <= 0.01
-    assert np.mean(found.kind == "borderline") > 0.1
+def test_overlapping_classes_are_borderline_not_noisy(apart):
+    for seed in range(4):
+        found = ls.audit(*blobs(1500, classes=2, apart=apart, seed=seed))
+        assert found.flagged.mean() <= 0.01
+        assert np.mean(found.kind == "borderline") > 0.1
 
 
 def test_heavy_overlap_is_never_called_clean():
@@ -172,11 +172,12 @@ def test_a_table_sorted_by_class_is_not_in_time_order():
 @pytest.mark.parametrize(("rows", "columns"), [(1000, 5), (100, 1500)])
 def test_random_labels_stay_at_chance(rows, columns):
     random = np.random.default_rng(7)
-    found = ls.audit(random.normal(size=(rows, columns)), random.integers(0, 2, rows))
-    summary = found.summary()
-    assert summary.accuracy_given < 0.5 + 3 * 0.5 / rows**0.5
-    assert not summary.is_predictable and summary.accuracy_estimated is None
-    assert not found.flagged.any() and "no better than guessing" in found.notes[-1]
+    tables = [(random.normal(size=(rows, columns)), random.integers(0, 2, rows)) for _ in range(4)]
+    summaries = [ls.audit(X, y).summary() for X, y in tables]
+    assert np.mean([summary.accuracy_given for summary in summaries]) < 0.5 + 1.2 / rows**0.5
+    for summary in summaries:
+        assert not summary.is_predictable and summary.accuracy_estimated is None
+        assert not summary.flagged and "no better than guessing" in summary.notes[-1]
 
 
 def test_a_script_needs_no_main_guard(tmp_path):

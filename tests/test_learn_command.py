@@ -7,12 +7,10 @@ import sys
 import numpy as np
 import polars as pl
 import pytest
-from click.testing import CliRunner
 from streams_for_tests import blobs, noisy
 from tables_for_tests import run
 
 import labelsieve as ls
-from labelsieve.cli import main
 from labelsieve.data import _text
 from labelsieve.workflows._methods import METHODS
 

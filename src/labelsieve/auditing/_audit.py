@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from labelsieve.auditing._findings import Findings, by_committee, by_own_model
-from labelsieve.auditing._summarising import Pictures, summarise
+from labelsieve.auditing._summarising import Ids, Pictures, summarise
 from labelsieve.auditing._summary import AuditSummary
 from labelsieve.data import NO_LABEL, Targets, Typed
 from labelsieve.data.images import image_bytes, thumbnail
@@ -95,7 +95,7 @@ class Audit:
     def summary(
         self,
         source: str = "your table",
-        ids: Sequence[Any] | None = None,
+        ids: Ids | None = None,
         pictures: Pictures | None = None,
     ) -> AuditSummary:
         """The findings for the whole table, which `write_report` turns into a page.
@@ -108,11 +108,9 @@ class Audit:
     def _labels(self, codes: NDArray[np.int32]) -> Any:
         is_blank = codes == NO_LABEL
         if self._index is not None:
-            return (
-                np.where(is_blank, None, self.classes[codes])
-                if is_blank.any()
-                else self.classes[codes]
-            )
+            return (np.array([*self.classes, None], object) if is_blank.any() else self.classes)[
+                codes
+            ]
         names = pl.Series([*self.classes.tolist(), None], strict=False)
         return names.gather(np.where(is_blank, len(self.classes), codes))
 
@@ -161,8 +159,8 @@ def audit(
     >>> X, y = load_iris(return_X_y=True)
     >>> y[7] = 2
     >>> found = audit(X, y)
-    >>> int(found.ranking()[0]), int(found.suggested[7])
-    (7, 0)
+    >>> found.flagged.nonzero()[0].tolist(), int(found.suggested[7])
+    ([7], 0)
     """
     return audit_with(X, y, groups, seed, proba, Choices.of(use, embed, images))
 

@@ -3,6 +3,7 @@
 import datetime
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +31,7 @@ class Evidence:
     def of(cls, prepared: Prepared, judgement: Judgement) -> "Evidence":
         encoder, gains = prepared.preparer.encoder, judgement.fit.gains
         # The forest's columns are the numbers, then the topics, then the categories.
-        parts = [
+        parts: list[tuple[Any, float]] = [
             *zip(encoder.scales, gains, strict=False),
             *zip(encoder.categories[::-1], gains[::-1], strict=False),
         ]

@@ -12,9 +12,8 @@ from labelsieve.models import Verdicts, informative_posterior
 from labelsieve.noise.blending import (
     first_blend,
     later_blend,
-    posterior,
+    final_posterior,
     unmixing,
-    with_hidden_noise,
 )
 
 # Probabilities that were saved with three or four decimals still pass.
@@ -78,8 +77,8 @@ def verdicts_from(chances: NDArray[np.float64], given: Integers, copies: Integer
     blend = later_blend(scores[..., is_labelled], labels, is_settled, first)
     proba = blend.proba(scores).astype(float)
     known, final = proba[is_labelled], proba.copy()
-    matrix = with_hidden_noise(blend.matrix, known, labels)
+    matrix = blend.matrix
     final[is_labelled], is_predictable = informative_posterior(
-        posterior(known, labels, matrix, is_settled), known, labels, matrix, is_settled
+        final_posterior(known, labels, matrix, is_settled), known, labels, matrix, is_settled
     )
     return Verdicts.of(given, proba, final, copies, is_tiny, is_predictable, blend.is_undecided)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from labelsieve.auditing._evidence import Evidence
 from labelsieve.data.tabular import Features, Prepared
 from labelsieve.models import Verdicts
 
@@ -33,15 +35,11 @@ def expected_joint(verdicts: Verdicts) -> Chances:
     return np.array([np.bincount(verdicts.given[rows], chances, classes) for chances in by_class])
 
 
-def pattern_of(
-    verdicts: Verdicts,
-    joint: Chances,
-    prepared: Prepared | None,
-    points: NDArray[np.float32] | None,
-) -> Pattern:
+def pattern_of(verdicts: Verdicts, joint: Chances, evidence: Evidence | None) -> Pattern:
     if not verdicts.is_predictable or verdicts.flagged.sum() < _FEWEST_ERRORS:
         return Pattern("unknown")
-    if prepared is not None and points is not None:
+    if evidence is not None:
+        prepared, points = evidence.prepared, evidence.points
         # Copies would count one mistake many times.
         rows = np.flatnonzero(verdicts.is_assessed & (verdicts.copies == np.arange(len(points))))
         rows = rows[:: 1 + len(rows) // _MOST_ROWS]
@@ -89,7 +87,7 @@ def _by_features(
 
 def _subsets(
     prepared: Prepared, features: Features, points: NDArray[np.float32], parts: NDArray[np.float32]
-) -> Iterator[tuple[list[str | None], NDArray[np.floating]]]:
+) -> Iterator[tuple[list[str | None], NDArray[Any]]]:
     """Sets of rows: what each is called, and the sums of `parts` over each."""
     encoder, inputs = prepared.preparer.encoder, set(prepared.preparer.inputs)
     for levels, codes in zip(encoder.categories, features.codes.T, strict=True):
@@ -122,7 +120,9 @@ def _wrong_label_follows(
             np.einsum("ij,ij->i", own, own) - 2 * own @ own.T + np.diag(np.full(len(some), np.inf))
         )
         counts = np.bincount(given[some])
-        chance = (counts @ counts - len(some)) / (len(some) ** 2 - len(some))
-        agreement += np.sum(given[some][apart.argmin(axis=1)] == given[some]) - chance * len(some)
+        chance = float(counts @ counts - len(some)) / (len(some) ** 2 - len(some))
+        agreement += int(np.sum(given[some][apart.argmin(axis=1)] == given[some])) - chance * len(
+            some
+        )
         variance += 2 * chance * (1 - chance) * len(some)  # nearest rows often pair up
     return agreement > max(_SURE * (variance + 1) ** 0.5, 0.1 * len(true))

@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from labelsieve.auditing._findings import Findings
 from labelsieve.auditing._patterns import expected_joint, pattern_of
@@ -13,20 +14,17 @@ from labelsieve.data import NO_LABEL
 from labelsieve.models import KINDS, Verdicts
 
 Pictures = Callable[[Sequence[int]], Mapping[int, str]]
+Ids = Sequence[Any] | pl.Series
 
 _SUSPECTS = 30
 _RIVALS = 3
 
 
-def summarise(
-    findings: Findings, source: str, ids: Sequence[Any] | None, pictures: Pictures
-) -> AuditSummary:
+def summarise(findings: Findings, source: str, ids: Ids | None, pictures: Pictures) -> AuditSummary:
     verdicts, evidence = findings.verdicts, findings.evidence
     classes, given = list(map(str, findings.classes.tolist())), verdicts.given
     assessed, joint = verdicts.is_assessed, expected_joint(verdicts)
-    pattern = pattern_of(
-        verdicts, joint, evidence and evidence.prepared, evidence and evidence.points
-    )
+    pattern = pattern_of(verdicts, joint, evidence)
     sizes = np.bincount(given[given != NO_LABEL])
     return AuditSummary(
         source=source,
@@ -68,7 +66,7 @@ def _per_class(verdicts: Verdicts, classes: list[str], sizes: list[int]) -> list
 
 
 def _suspects(
-    findings: Findings, classes: list[str], ids: Sequence[Any] | None, pictures: Pictures
+    findings: Findings, classes: list[str], ids: Ids | None, pictures: Pictures
 ) -> list[Suspect]:
     verdicts, evidence = findings.verdicts, findings.evidence
     given, copies = verdicts.given, verdicts.copies

@@ -17,7 +17,7 @@ from labelsieve.compiled._arrays import (
 )
 from labelsieve.compiled._compiling import Entry, inlined, kernel
 from labelsieve.compiled._pinning import Pinned, pin, unpin
-from labelsieve.compiled._threads import in_threads, stretches
+from labelsieve.compiled._threads import in_threads, one_blas_thread, stretches
 
 __all__ = [
     "Counters",
@@ -35,6 +35,7 @@ __all__ = [
     "inlined",
     "integers",
     "kernel",
+    "one_blas_thread",
     "padded",
     "pin",
     "stretches",

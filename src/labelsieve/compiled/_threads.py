@@ -2,25 +2,49 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-# Each job has scratch space the size of the table, so more threads would cost too much memory.
 _MOST_THREADS = 8
+_SCRATCH_BYTES = 2**30  # for all threads together
 
 
-def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+def in_threads(
+    work: Callable[[Job], Result], jobs: Iterable[Job], bytes_a_job: int = 1
+) -> list[Result]:
     """Results in the order of `jobs`. joblib's own pool polls, which a short job would notice."""
-    from joblib import cpu_count  # knows of containers' limits, and is slow to import
-
     jobs = list(jobs)
-    if len(jobs) < 2:
+    threads = min(len(jobs), _cores(), _MOST_THREADS, max(2, _SCRATCH_BYTES // bytes_a_job))
+    if threads < 2:
         return list(map(work, jobs))
-    with ThreadPoolExecutor(min(cpu_count(), _MOST_THREADS)) as pool:
+    pool = ThreadPoolExecutor(threads)
+    try:
         return list(pool.map(work, jobs))
+    finally:
+        pool.shutdown(cancel_futures=True)  # Ctrl-C need not wait for jobs that have not begun
 
 
 def stretches(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def one_blas_thread() -> Any:
+    """A context in which the threads of NumPy's products do not spin beside ours."""
+    return _pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _cores() -> int:
+    from joblib import cpu_count  # knows of containers' limits, and is slow to import
+
+    return int(cpu_count())
+
+
+@cache
+def _pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -64,7 +64,7 @@ class Targets:
     @classmethod
     def of(cls, y: Any, rows: int | None) -> "Targets":
         which, distinct = label_codes(y, rows)
-        names = [name for name in distinct if name is not None and str(name).strip()]
+        names: list[Any] = [name for name in distinct if name is not None and str(name).strip()]
         if any(isinstance(name, tuple | frozenset) for name in names):
             raise several_labels()
         refuse_measurements(pl.Series("y", list(map(str, names)), pl.String), len(which))

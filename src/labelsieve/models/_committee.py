@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from labelsieve.compiled import Floats, stretches
+from labelsieve.compiled import Floats, in_threads, one_blas_thread, stretches
 from labelsieve.data.tabular import Features
 from labelsieve.models._bayes import present
 from labelsieve.models._bins import Bins
@@ -20,10 +21,10 @@ from labelsieve.models._views import Layout, Space
 from labelsieve.noise.blending import Blend
 
 _LEAST_SHARE = 0.0005
-_CELLS_AT_ONCE = 2**21
+_CELLS_AT_ONCE = 2**20
 
 
-def vote_shares(forest: Floats, neighbours: Floats) -> Floats:
+def vote_shares(forest: NDArray[np.floating], neighbours: Floats) -> Floats:
     """From row, member, class to member, class, row, as the blend takes them."""
     return np.ascontiguousarray(np.hstack([forest, neighbours]).transpose(1, 2, 0))
 
@@ -55,8 +56,10 @@ class Committee:
 
     def proba(self, features: Features) -> Floats:
         """Row, true class."""
-        size = _CELLS_AT_ONCE // max(self.targets.shape[1], 32)
-        return np.vstack([self._proba(features[rows]) for rows in stretches(len(features), size)])
+        size = min(max(len(features) // 8, 1024), _CELLS_AT_ONCE // max(self.targets.shape[1], 64))
+        parts = stretches(len(features), size)
+        with one_blas_thread():
+            return np.vstack(in_threads(lambda rows: self._proba(features[rows]), parts))
 
     def _proba(self, features: Features) -> Floats:
         table = self.layout.table(features)

@@ -39,7 +39,9 @@ class CrossFit:
     ) -> None:
         self._labels, self._folds, self._trusted = labels, folds, trusted
         self._classes = int(labels.max()) + 1
-        self._members = [np.int32(np.flatnonzero(folds == k)) for k in range(folds.max() + 1)]
+        self._members = [
+            np.flatnonzero(folds == k).astype(np.int32) for k in range(folds.max() + 1)
+        ]
         self._given = as_targets(np.eye(self._classes, dtype=np.float32)[labels])
         self._first_votes: dict[int, NDArray[np.float16]] = {}
         self._fit_members(features, groups, seed)
@@ -82,7 +84,9 @@ class CrossFit:
         in_threads(lambda job: job(), [fit_neighbours, fit_sparse_models])
 
     def _by_fold(self, scores_of: Callable[[int], Floats]) -> Floats:
-        scores = np.concatenate(in_threads(scores_of, range(len(self._members))), axis=2)
+        scores = np.concatenate(
+            in_threads(scores_of, range(len(self._members)), 12 * self._given.nbytes), axis=2
+        )
         return scores.take(np.argsort(np.concatenate(self._members), kind="stable"), axis=2)
 
     def _first_round(self, fold: int) -> Floats:

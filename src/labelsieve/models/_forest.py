@@ -36,10 +36,10 @@ class Forest:
         scratch, leaves = trees.scratch_for(count, 1), integers(count)
         votes = np.zeros((count, *self.values.shape[1:]), np.float32)
         for start, stop in zip(self.starts, self.starts[1:], strict=False):
-            nodes = Nodes(*(part[start:stop] for part in self.nodes))
+            nodes = self.nodes.between(start, stop)
             trees.find_leaves(columns, nodes, np.arange(count, dtype=np.int32), scratch, leaves)
-            votes += self.values[self.places[start + leaves]]
-        return votes / (len(self.starts) - 1)
+            votes += self.values.take(self.places[start:stop].take(leaves), axis=0)
+        return votes / np.float32(len(self.starts) - 1)
 
     def check(self, width: int) -> None:
         sizes, (child, feature, *_) = np.diff(self.starts), self.nodes
@@ -84,7 +84,7 @@ class GrownForest:
                 *(scratch, nodes, leaves, gains),
             )
             count = nodes.child.max() + 2 if nodes.child[0] else 1
-            nodes = Nodes(*(part[:count].copy() for part in nodes))
+            nodes = nodes.between(0, count)
             trees.find_leaves(columns, nodes, outside, scratch, leaves)
             return _Tree(left_out, nodes, leaves, gains)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.compiled import Integers
+from labelsieve.compiled import Integers, one_blas_thread
 from labelsieve.data import NO_LABEL, Targets
 from labelsieve.data.tabular import Prepared
 from labelsieve.errors import InputError
@@ -15,7 +15,7 @@ from labelsieve.models import _timeline as timeline
 from labelsieve.models._committee import Committee
 from labelsieve.models._crossfit import CrossFit
 from labelsieve.models._verdicts import Verdicts, informative_posterior
-from labelsieve.noise.blending import posterior, with_hidden_noise
+from labelsieve.noise.blending import final_posterior
 
 MAX_CELLS = 50_000_000  # rows times classes
 
@@ -75,10 +75,11 @@ def judge(
     is_trusted = np.bincount(places, trusted & (given != NO_LABEL), len(rows)) > 0
     is_settled = is_trusted | is_unassessed[labels]
 
-    fit = CrossFit(features, labels, groups, folds, is_settled, seed)
-    proba, matrix = fit.proba.astype(float), with_hidden_noise(fit.blend.matrix, fit.proba, labels)
+    with one_blas_thread():
+        fit = CrossFit(features, labels, groups, folds, is_settled, seed)
+    proba, matrix = fit.proba.astype(float), fit.blend.matrix
     if order is None:
-        chances = posterior(proba, labels, matrix, is_settled)
+        chances = final_posterior(proba, labels, matrix, is_settled)
     else:
         chances = timeline.posterior_in_time(
             fit.proba, fit.blend, labels, is_settled, order, groups

@@ -97,7 +97,7 @@ def fit_linear(
     passes = np.clip(_PASSES, _FEWEST_UPDATES // count, _MOST_UPDATES // count).clip(2, 4 * _PASSES)
     order = np.concatenate([random.permutation(count) for _ in range(passes)]).astype(np.int32)
     lane_folds = np.tile(np.arange(FOLDS, dtype=np.float32), 2)
-    steps = np.repeat(np.float32(_STEPS), FOLDS)
+    steps = np.repeat(_STEPS, FOLDS).astype(np.float32)
     scores, weights = zeros(classes, WIDTH), zeros(matrix.shape[1], classes, WIDTH)
     _descend(rows, order, labels, folds, lane_folds, steps, scores, weights)
     left_out = zeros(count, 2, classes)

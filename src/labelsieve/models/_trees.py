@@ -31,6 +31,9 @@ class Nodes(NamedTuple):
     low: Floats
     high: Floats
 
+    def between(self, start: int, stop: int) -> "Nodes":
+        return Nodes._make(part[start:stop].copy() for part in self)
+
 
 class Scratch(NamedTuple):
     pending: Integers  # node, start, stop, depth

@@ -92,8 +92,10 @@ def _main_directions(matrix: Floats | sparse.csr_array, count: int, seed: int) -
     """Column, direction."""
     if matrix.shape[1] <= 4 * count:
         products = matrix.T @ matrix
-        products = products.toarray() if sparse.issparse(products) else products
-        return np.float32(np.linalg.eigh(np.float64(products))[1][:, ::-1][:, :count])
+        products = products if isinstance(products, np.ndarray) else products.toarray()
+        return np.linalg.eigh(products.astype(float))[1][:, ::-1][:, :count].astype(
+            np.float32, order="C"
+        )
     from sklearn.utils.extmath import randomized_svd  # slow to import
 
     return np.ascontiguousarray(randomized_svd(matrix, count, n_iter=2, random_state=seed)[2].T)

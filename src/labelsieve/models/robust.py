@@ -117,7 +117,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         inputs = prepared.preparer.inputs
         self.n_features_in_ = X.shape[1] if hasattr(X, "tocsr") else len(inputs)
         for stale in ("feature_names_in_", "estimator_", "preparer_", "committee_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         if hasattr(X, "columns") and all(isinstance(name, str) for name in inputs):
             self.feature_names_in_ = np.array(inputs, object)
         if self.estimator is None:
@@ -173,7 +173,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
                 "The model was fitted without column names, so a file's columns cannot be matched "
                 "to it. Fit it on a frame, or predict in Python."
             )
-        return list(names)
+        return list(map(str, names))
 
     def _in_fitted_order(self, X: Any) -> Any:
         names = list(getattr(self, "feature_names_in_", ()))
@@ -182,7 +182,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
     def save(self, path: str | Path) -> None:
         """Write the fitted model. The default one holds a projection of its training rows."""
         check_is_fitted(self)
-        write_model(Path(path), vars(self))
+        write_model(Path(path), self.__dict__)
 
     @classmethod
     def load(cls, path: str | Path, trusted_types: Sequence[str] = ()) -> Self:
@@ -191,7 +191,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         `trusted_types` names those in a wrapped estimator that skops does not trust by itself.
         """
         model = cls()
-        vars(model).update(read_model(Path(path), trusted_types))
+        model.__dict__.update(read_model(Path(path), trusted_types))
         return model
 
     def __sklearn_tags__(self) -> Tags:

@@ -172,7 +172,7 @@ class Fit:
         by_logit, by_odds = slopes[self.biases], slopes[self.own]
         np.subtract(self.posterior, self.proba, out=by_logit)
         np.einsum("mkn,kn->mn", self.scores, by_logit, out=slopes[self.weights])
-        np.multiply(self.posterior, np.float32(1 - self._rates())[:, None], out=by_odds)
+        np.multiply(self.posterior, 1 - self._rates().astype(np.float32)[:, None], out=by_odds)
         given = (self.labels, np.arange(len(self.labels)))
         by_odds[given] -= self.posterior[given]
         by_odds[:, self.trusted] = 0

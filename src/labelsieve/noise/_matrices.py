@@ -13,7 +13,7 @@ def with_rates(destinations: Matrix, rates: Matrix) -> Matrix:
     return destinations * rates[:, None] + np.diag(1 - rates)
 
 
-def destinations(joint: Matrix, sizes: Matrix) -> Matrix:
+def destinations(joint: Matrix, sizes: NDArray[np.number]) -> Matrix:
     """Where each class's wrong labels go: its own counts, drawn to those of all classes."""
     is_wrong = 1 - np.eye(len(joint))
     wrong, even = joint * is_wrong, np.full(len(joint), 1 / len(joint))

@@ -6,6 +6,7 @@ have a member, a class and a row as their axes. Every class must be some row's l
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +14,10 @@ from numpy.typing import NDArray
 from labelsieve.noise._fitting import Fit, Floats, Labels, Mask, softmax
 from labelsieve.noise._matrices import Matrix, destinations, joint_counts, with_rates
 
-_TRUST_IN_FIRST, _FULL_TRUST = 0.3, 1000
+_TRUST_IN_FIRST, _FULL_TRUST = 0.1, 1000
 # An unsure model with clean labels can fit as well as a sure one with noise. A small gain for each
 # wrong label breaks the tie: the rows that the model is surest of are taken to be of their class.
-_LEANING, _LEANING_IN_ALL = 0.02, 10
+_LEANING, _LEANING_IN_ALL = 0.025, 10
 # The gain in log likelihood that noise must show as boundaries grow crowded. A large table also
 # gains from any small misfit of the model.
 _CROWDINGS, _MOST_PROOF, _ROWS_THAT_DOUBLE_PROOF = (0.11, 0.2), 2.5, 4000
@@ -24,6 +25,7 @@ _CROWDINGS, _MOST_PROOF, _ROWS_THAT_DOUBLE_PROOF = (0.11, 0.2), 2.5, 4000
 _USUAL_OVERLAP, _MOST_OVERLAP, _TELLING_OVERLAP = 1.6, 2.4, 0.015
 _SLIGHT_RATE, _TRACE_RATE = 0.03, 0.005
 _HIDDEN_NOISE = 0.2
+_ROWS_TO_BEAR_OUT = 6
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Blend:
 
 def posterior(
     proba: NDArray[np.floating], labels: Labels, matrix: Matrix, trusted: Mask
-) -> NDArray[np.floating]:
+) -> NDArray[Any]:
     """The chance of each true class, once a row's label is seen too."""
     joint = matrix.T.astype(proba.dtype)[labels]
     joint[trusted] = np.eye(len(matrix))[labels[trusted]]
@@ -51,7 +53,17 @@ def posterior(
     return joint
 
 
-def with_hidden_noise(matrix: Matrix, proba: NDArray[np.floating], labels: Labels) -> Matrix:
+def final_posterior(
+    proba: NDArray[np.float64], labels: Labels, matrix: Matrix, trusted: Mask
+) -> NDArray[np.float64]:
+    """`posterior`, with what the likelihood cannot judge settled by rule."""
+    # A few stray labels fit as well by a slight doubt about every row. So a chance too small for
+    # this many rows to bear out is taken to be smaller still.
+    firm = proba**2 / (proba + min(_ROWS_TO_BEAR_OUT / len(labels), 0.06))
+    return posterior(firm, labels, _with_hidden_noise(matrix, proba, labels), trusted)
+
+
+def _with_hidden_noise(matrix: Matrix, proba: NDArray[np.floating], labels: Labels) -> Matrix:
     """A mistake that follows the features does not show in the fitted matrix.
 
     It does leave a lopsided confusion between two classes, so that sets a low floor.

@@ -127,7 +127,11 @@ class TableEncoder:
     @property
     def names(self) -> list[Hashable]:
         """The columns that are used."""
-        parts = (*self.scales, *self.categories, *self.vocabularies)
+        parts: list[Scale | Levels | Vocabulary] = [
+            *self.scales,
+            *self.categories,
+            *self.vocabularies,
+        ]
         return list(dict.fromkeys(part.name for part in parts))
 
     def features(self, columns: Sequence[Typed], height: int) -> Features:

@@ -33,7 +33,7 @@ class Terms:
         terms, rows = np.flatnonzero(rows > 1), rows[rows > 1]
         common = np.sort(np.argsort(-rows, kind="stable")[:most])
         rarity = 1 + np.log(matrix.shape[0] / rows[common])
-        return cls(terms[common].astype(np.int64), np.float32(rarity**by_rarity))
+        return cls(terms[common].astype(np.int64), (rarity**by_rarity).astype(np.float32))
 
     def weighted(self, matrix: sparse.csr_array) -> sparse.csr_array:
         """Only the kept columns, with each row scaled to length 1."""
