@@ -5,13 +5,14 @@ import shlex
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
+from tables_for_tests import run
 
 import labelsieve as ls
 from labelsieve.cli import main
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "docs" / "streams.md", ROOT / "docs" / "learners.md"]
+GUIDES = ["audit", "models", "streams", "learners"]
+PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in GUIDES)]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -21,11 +22,11 @@ def test_examples_run(page, tmp_path, monkeypatch):
     text, names = page.read_text(encoding="utf-8"), {}
     programs = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     assert programs
+    # Examples on other files than the demo's need the reader's own data.
+    for command in re.findall(r"^labelsieve (.*labelsieve-demo.*)", text, re.MULTILINE):
+        run(*shlex.split(command))
     for program in programs:
         exec(program, names)
-    for command in re.findall(r"^labelsieve (learn .*)", text, re.MULTILINE):
-        result = CliRunner().invoke(main, shlex.split(command))
-        assert result.exit_code == 0, result.stderr
 
 
 def test_every_option_is_documented():

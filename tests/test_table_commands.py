@@ -182,6 +182,15 @@ def test_train_then_predict_matches_columns_by_name():
     assert "not a model" in run("predict", "new.csv", "tickets.csv", code=2).stderr
 
 
+def test_predictions_do_not_depend_on_blocks_units_or_totals(tmp_path, monkeypatch):
+    run("train", "tickets.csv", "--label", "label", "--out", "m")
+    expected = run("predict", "m", "tickets.csv").stdout
+    header, body = TABLE.write_csv().split("\n", 1)
+    (tmp_path / "new.csv").write_text(f"{header}\n,,years,,,\n{body}Total,1,2,,,")
+    monkeypatch.setattr("labelsieve.data._text.PIECE_BYTES", 2000)
+    assert run("predict", "m", "new.csv").stdout == expected
+
+
 def test_a_model_of_one_column_predicts_a_file_of_one_column(tmp_path):
     TABLE.select("note", "label").write_csv("tickets.csv")
     run("train", "tickets.csv", "--label", "label", "--out", "m")

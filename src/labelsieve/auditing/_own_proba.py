@@ -10,9 +10,9 @@ from labelsieve.data import NO_LABEL, Table, Targets, loose_label
 from labelsieve.errors import InputError
 from labelsieve.models import Verdicts, informative_posterior
 from labelsieve.noise.blending import (
+    final_posterior,
     first_blend,
     later_blend,
-    final_posterior,
     unmixing,
 )
 
@@ -79,6 +79,6 @@ def verdicts_from(chances: NDArray[np.float64], given: Integers, copies: Integer
     known, final = proba[is_labelled], proba.copy()
     matrix = blend.matrix
     final[is_labelled], is_predictable = informative_posterior(
-        final_posterior(known, labels, matrix, is_settled), known, labels, matrix, is_settled
+        final_posterior(known, labels, blend, is_settled), known, labels, matrix, is_settled
     )
     return Verdicts.of(given, proba, final, copies, is_tiny, is_predictable, blend.is_undecided)

@@ -12,6 +12,7 @@ from labelsieve.errors import InputError
 
 HEADER_SEARCH_ROWS = 100
 
+_LONGEST_UNIT = 20
 _TOTAL = r"(?i)^\s*(grand )?(totals?|sum|summe|gesamt)\s*:?\s*$"
 
 
@@ -50,7 +51,7 @@ class Grid:
                 f"The table has {len(header):,} columns; the limit is {MAX_COLUMNS:,}."
             )
         self._note = request.note
-        self._is_first = True
+        self._is_first, self._is_unlabelled = True, bool(request.wanted)
         self._header = [literal_name(cell.strip()) for cell in header]
         anchor = find_column(request.anchor, self._header)
         if not anchor:
@@ -97,8 +98,12 @@ class Grid:
         ):
             self._note("Columns with no name in the header are left out. Name one to use it.")
         frame = frame.drop(self._unnamed)
-        anchor, lead = frame[self._anchor], frame.to_series(0)
+        anchor, lead = frame[self._anchor].cast(pl.String), frame.to_series(0)
         blank = anchor.fill_null("") == ""
+        if self._is_unlabelled:  # no label marks a row of data, so a row with a gap may be none
+            blank = frame.select(
+                pl.any_horizontal(pl.all().cast(pl.String).fill_null("") == "")
+            ).to_series()
         if lead.dtype == pl.String:
             repeats = (anchor == self._anchor) & (lead == lead.name)
             totals = blank & lead.str.contains(_TOTAL) if blank.any() else blank
@@ -116,7 +121,9 @@ class Grid:
 def _are_units(row: Sequence[object], below: Sequence[object]) -> bool:
     """Whether `row` has no digits, and its words stand only above numbers."""
     pairs = [(str(cell), str(lower)) for cell, lower in zip(row[:-1], below, strict=False) if cell]
-    return all(
-        not any(map(str.isdecimal, cell)) and any(map(str.isdecimal, lower))
+    return bool(pairs) and all(
+        len(cell) < _LONGEST_UNIT
+        and not any(map(str.isdecimal, cell))
+        and any(map(str.isdecimal, lower))
         for cell, lower in pairs
     )

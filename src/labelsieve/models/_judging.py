@@ -79,7 +79,7 @@ def judge(
         fit = CrossFit(features, labels, groups, folds, is_settled, seed)
     proba, matrix = fit.proba.astype(float), fit.blend.matrix
     if order is None:
-        chances = final_posterior(proba, labels, matrix, is_settled)
+        chances = final_posterior(proba, labels, fit.blend, is_settled)
     else:
         chances = timeline.posterior_in_time(
             fit.proba, fit.blend, labels, is_settled, order, groups

@@ -13,7 +13,7 @@ from scipy import ndimage
 from labelsieve.compiled import Floats, Integers
 from labelsieve.data import Typed
 from labelsieve.data.tabular import Features
-from labelsieve.noise.blending import Blend, first_blend, later_blend, final_posterior, unmixing
+from labelsieve.noise.blending import Blend, final_posterior, first_blend, later_blend, unmixing
 
 Order = NDArray[np.intp]
 
@@ -96,7 +96,7 @@ def posterior_in_time(
     shares = _nearby_shares(labels, order, classes)
     scores = np.concatenate([logs, unmixing(shares, labels) @ shares])
     local = later_blend(scores, labels, trusted, blend)
-    mended = final_posterior(local.proba(scores).astype(float), labels, local.matrix, trusted)
+    mended = final_posterior(local.proba(scores).astype(float), labels, local, trusted)
 
     runs = mended.argmax(axis=1)
     runs = np.where(np.bincount(runs, minlength=classes)[labels] > 0, runs, labels)

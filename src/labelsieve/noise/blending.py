@@ -20,7 +20,7 @@ _TRUST_IN_FIRST, _FULL_TRUST = 0.1, 1000
 _LEANING, _LEANING_IN_ALL = 0.025, 10
 # The gain in log likelihood that noise must show as boundaries grow crowded. A large table also
 # gains from any small misfit of the model.
-_CROWDINGS, _MOST_PROOF, _ROWS_THAT_DOUBLE_PROOF = (0.11, 0.2), 2.5, 4000
+_CROWDINGS, _MOST_PROOF, _ROWS_THAT_DOUBLE_PROOF = (0.1, 0.18), 3.2, 4000
 # Expected misses for each row near a boundary.
 _USUAL_OVERLAP, _MOST_OVERLAP, _TELLING_OVERLAP = 1.6, 2.4, 0.015
 _SLIGHT_RATE, _TRACE_RATE = 0.03, 0.005
@@ -54,13 +54,14 @@ def posterior(
 
 
 def final_posterior(
-    proba: NDArray[np.float64], labels: Labels, matrix: Matrix, trusted: Mask
+    proba: NDArray[np.float64], labels: Labels, blend: Blend, trusted: Mask
 ) -> NDArray[np.float64]:
     """`posterior`, with what the likelihood cannot judge settled by rule."""
     # A few stray labels fit as well by a slight doubt about every row. So a chance too small for
     # this many rows to bear out is taken to be smaller still.
     firm = proba**2 / (proba + min(_ROWS_TO_BEAR_OUT / len(labels), 0.06))
-    return posterior(firm, labels, _with_hidden_noise(matrix, proba, labels), trusted)
+    matrix = blend.matrix if blend.is_undecided else _with_hidden_noise(blend.matrix, proba, labels)
+    return posterior(firm, labels, matrix, trusted)
 
 
 def _with_hidden_noise(matrix: Matrix, proba: NDArray[np.floating], labels: Labels) -> Matrix:

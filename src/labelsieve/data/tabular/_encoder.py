@@ -81,7 +81,7 @@ class Levels:
         which, distinct = factorized(texts.fill_null(""))
         counts: dict[str, int] = {}
         for text, count in zip(distinct, np.bincount(which).tolist(), strict=True):
-            counts[plain_text(text)] = counts.get(plain_text(text), 0) + count
+            counts[_level(text)] = counts.get(_level(text), 0) + count
         common = sorted((-count, text) for text, count in counts.items() if count > 1)
         if len(counts) > 1 and -sum(count for count, _ in common) > len(texts) / 4:
             return cls(name, [text for _, text in common[:_MOST_LEVELS]])
@@ -90,7 +90,7 @@ class Levels:
     def codes(self, texts: pl.Series) -> NDArray[np.int32]:
         which, distinct = factorized(texts.fill_null(""))
         known = {level: code for code, level in enumerate(self.levels, OTHER + 1)}
-        return np.array([known.get(plain_text(text), OTHER) for text in distinct], np.int32)[which]
+        return np.array([known.get(_level(text), OTHER) for text in distinct], np.int32)[which]
 
 
 @dataclass(frozen=True)
@@ -170,6 +170,10 @@ def is_free_text(column: Typed) -> bool:
     has_words = distinct.head(1000).str.strip_chars().str.contains(HAS_WORDS.pattern)
     is_wordy = len(distinct) > _FEW_LEVELS and has_words.sum() > 0.3 * len(has_words)
     return is_wordy or len(distinct) > column.cells.count() / 2
+
+
+def _level(text: str) -> str:
+    return " ".join(plain_text(text.strip().removesuffix(".")).split())
 
 
 def _aspects(column: Typed) -> Iterator[tuple[str, NDArray[np.float64]]]:
