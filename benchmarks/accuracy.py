@@ -1,4 +1,4 @@
-"""Error on the true classes, predicting each row before learning it. See docs/benchmarks.md."""
+"""Error on the true classes, predicting each row before learning it."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable

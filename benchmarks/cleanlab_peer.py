@@ -2,10 +2,13 @@
 
 import csv
 import warnings
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from cleanlab import classification, filter, rank
+import polars as pl
+from cleanlab import classification, filter, multiannotator, rank
 from labelled import Labelled
 from scipy import sparse
 from sklearn import ensemble, metrics
@@ -24,7 +27,7 @@ MODELS = {
     ),
     "k-NN": lambda: KNeighborsClassifier(15),
 }
-FIGURES = ("precision", "flagged", "f1", "error", "error_cleaned")
+FIGURES = ("precision", "flagged", "f1", "error", "error_cleaned", "wasted")
 
 _RANKINGS = ("self_confidence", "normalized_margin", "confidence_weighted_entropy")
 _FILTERS = ("prune_by_noise_rate", "confident_learning")
@@ -44,16 +47,28 @@ def findings(labels: np.ndarray, proba: np.ndarray, wrong: np.ndarray) -> dict[s
     if wrong.any():
         scores = [rank.get_label_quality_scores(labels, proba, method=way) for way in _RANKINGS]
         figures["precision"] = max(metrics.average_precision_score(wrong, -s) for s in scores)
+        figures["wasted"] = min(wasted_reviews(np.argsort(s, kind="stable"), wrong) for s in scores)
         figures["f1"] = max(metrics.f1_score(wrong, flagged) for flagged in flags)
     return figures
 
 
-def _measured(name: str, rows: Labelled, labels: np.ndarray, tested: bool) -> dict[str, float]:
+def wasted_reviews(order: np.ndarray, wrong: np.ndarray) -> int:
+    """Right labels that are checked, in this order, before 80% of the wrong ones are found."""
+    reviews = np.searchsorted(np.cumsum(wrong[order]), np.ceil(0.8 * wrong.sum())) + 1
+    return int(reviews - wrong[order[:reviews]].sum())
+
+
+def _proba(name: str, rows: Labelled, labels: np.ndarray):
+    """The features as the model takes them, and its out-of-sample probabilities."""
     numbers = rows.numbers()
     if name == "boosting" and sparse.issparse(numbers):
         numbers = TruncatedSVD(100, random_state=0).fit_transform(numbers)
+    return numbers, out_of_sample(MODELS[name](), numbers[: rows.known], labels)
+
+
+def _measured(name: str, rows: Labelled, labels: np.ndarray, tested: bool) -> dict[str, float]:
+    numbers, proba = _proba(name, rows, labels)
     known, test, truth = numbers[: rows.known], numbers[rows.known :], rows.truth[rows.known :]
-    proba = out_of_sample(MODELS[name](), known, labels)
     figures = findings(labels, proba, labels != rows.truth[: rows.known])
     if tested:
         figures["error"] = np.mean(MODELS[name]().fit(known, labels).predict(test) != truth)
@@ -65,21 +80,46 @@ def _measured(name: str, rows: Labelled, labels: np.ndarray, tested: bool) -> di
     return figures
 
 
+def _recorded(key: tuple[str, ...], measure: Callable[[], dict[str, float]]) -> list[float]:
+    with RECORD.open(newline="") as file:
+        for row in csv.reader(file):
+            if tuple(row[: len(key)]) == key:
+                return list(map(float, row[len(key) :]))
+    found = measure()
+    values = [round(float(found.get(figure, np.nan)), 6) for figure in FIGURES]
+    with RECORD.open("a", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerow([*key, *values])
+    return values
+
+
 def figures(rows: Labelled, noise: str) -> dict[str, dict[str, float]]:
     """Each of `FIGURES` for each model, averaged over the seeds; NaN where it does not apply."""
-    with RECORD.open(newline="") as file:
-        record = {tuple(row[:5]): list(map(float, row[5:])) for row in list(csv.reader(file))[1:]}
-    means = {}
-    for name in MODELS:
-        runs = []
-        for seed in rows.seeds:
-            labels = rows.labels(noise, seed)
-            key = (rows.name, noise, str(seed), name, rows.fingerprint(labels))
-            if key not in record:
-                found = _measured(name, rows, labels, tested=noise in ("clean", "even30", "pair30"))
-                record[key] = [round(float(found.get(figure, np.nan)), 6) for figure in FIGURES]
-                with RECORD.open("a", newline="") as file:
-                    csv.writer(file, lineterminator="\n").writerow([*key, *record[key]])
-            runs.append(record[key])
-        means[name] = np.mean(runs, axis=0)
+
+    def run(name: str, seed: int) -> list[float]:
+        labels, tested = rows.labels(noise, seed), noise in ("clean", "even30", "pair30")
+        key = (rows.name, noise, str(seed), name, rows.fingerprint(labels))
+        return _recorded(key, lambda: _measured(name, rows, labels, tested))
+
+    means = {name: np.mean([run(name, seed) for seed in rows.seeds], axis=0) for name in MODELS}
     return {figure: {name: means[name][i] for name in MODELS} for i, figure in enumerate(FIGURES)}
+
+
+def crowdlab_error(rows: Labelled, votes: pl.DataFrame) -> float:
+    """With its best model, which learns the majority vote."""
+    wide = votes.to_pandas().pivot(index="row", columns="annotator", values="vote")
+    np.random.seed(0)  # ties in the majority are broken at random
+    majority = multiannotator.get_majority_vote_label(wide)
+
+    def measured(name: str) -> dict[str, float]:
+        found = multiannotator.get_label_quality_multiannotator(
+            wide,
+            _proba(name, rows, majority)[1],
+            return_detailed_quality=False,
+            return_annotator_stats=False,
+            verbose=False,
+        )
+        return {"error": np.mean(found["label_quality"]["consensus_label"] != rows.truth)}
+
+    keys = {name: (rows.name, "votes", "0", name, rows.fingerprint(majority)) for name in MODELS}
+    place = FIGURES.index("error")
+    return min(_recorded(key, partial(measured, name))[place] for name, key in keys.items())

@@ -71,6 +71,18 @@ class Labelled:
         return hashlib.sha256(self.truth.tobytes() + labels.tobytes()).hexdigest()[:10]
 
 
+def votes_on(name: str, data: Path) -> pl.DataFrame:
+    """`row, annotator, vote`, with rows and classes numbered as `load` numbers them."""
+    table = pl.read_parquet(data / "realnoise" / f"{name}.parquet")
+    votes = pl.read_parquet(data / "realnoise" / f"{name}.votes.parquet")
+    kept = _cifar_rows(len(table)) if name == "cifar10n" else np.arange(len(table))
+    classes = sorted({*table["label"], *table["noisy_label"]})
+    return votes.with_columns(
+        pl.col("row").replace_strict(kept, np.arange(len(kept)), default=None),
+        pl.col("vote").replace_strict(classes, range(len(classes))),
+    ).drop_nulls()
+
+
 def planted_matrix(kind: str, sizes: np.ndarray, rate: float) -> np.ndarray:
     """Even noise, or pair noise: to the next class; with two classes, from the larger only."""
     if kind == "even":
@@ -92,12 +104,16 @@ def _flipped_by_features(numbers: np.ndarray, truth: np.ndarray, rate: float, se
     return np.where(random.random(len(truth)) < chance, wrong.clip(max=classes - 1), truth)
 
 
-def _cifar(data: Path, rows: int, model: str) -> Labelled:
+def _cifar_rows(count: int) -> np.ndarray:
+    return np.random.default_rng(0).permutation(count)[:_CIFAR_ROWS]
+
+
+def _cifar(data: Path) -> Labelled:
     """A random part of CIFAR-10N, as the vectors that `--embed` makes of its images."""
     table = pl.read_parquet(data / "realnoise" / "cifar10n.parquet")
-    table = table[np.random.default_rng(0).permutation(len(table))[:rows]]
+    table, rows = table[_cifar_rows(len(table))], _CIFAR_ROWS
     truth, given = _numbered(table)
-    choices = Choices.of((), model, data / "realnoise" / "cifar10n.images.tar.xz")
+    choices = Choices.of((), _CIFAR_MODEL, data / "realnoise" / "cifar10n.images.tar.xz")
     prepared = Prepared.of(typed_columns(table["path"]), Targets.of(given, rows), choices)
     vectors = pl.DataFrame({column.name: column.cells for column in prepared.columns})
     return Labelled("cifar10n", vectors, truth, rows, given)
@@ -112,7 +128,7 @@ def _numbered(table: pl.DataFrame) -> np.ndarray:
 def load(name: str, data: Path, rows: int | None = None) -> Labelled:
     """With `rows`, that many rows and no test rows."""
     if name == "cifar10n":
-        return _cifar(data, _CIFAR_ROWS, _CIFAR_MODEL)
+        return _cifar(data)
     if name in REAL:
         table = pl.read_parquet(data / "realnoise" / f"{name}.parquet")
         truth, given = _numbered(table)

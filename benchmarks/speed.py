@@ -1,4 +1,4 @@
-"""Speed and memory on one core, beside River in the same run. See docs/benchmarks.md."""
+"""Speed and memory on one core, beside River in the same run."""
 
 import subprocess
 import tempfile

@@ -1,24 +1,10 @@
 """The audit's page, in Chromium."""
 
-import shutil
-
 import polars as pl
 import pytest
-from playwright.sync_api import sync_playwright
 from tables_for_tests import blobs, noisy, run, tickets
 
 import labelsieve as ls
-
-CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
-FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on the path")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
 
 
 @pytest.fixture

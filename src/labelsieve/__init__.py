@@ -11,24 +11,30 @@ if TYPE_CHECKING:
     from labelsieve.data import ReadOptions
     from labelsieve.models.robust import RobustClassifier
     from labelsieve.web import write_report
+    from labelsieve.web.server import serve_review
     from labelsieve.workflows._auditing import audit_file
+    from labelsieve.workflows._cleaning import clean
     from labelsieve.workflows._demo import demo
     from labelsieve.workflows._learning import learn
     from labelsieve.workflows._predicting import predict
+    from labelsieve.workflows._review import Review
     from labelsieve.workflows._training import train
 
 __version__ = "0.2.0"
 __all__ = [
     "InputError",
     "ReadOptions",
+    "Review",
     "RobustClassifier",
     "audit",
     "audit_file",
+    "clean",
     "demo",
     "learn",
     "noise",
     "online",
     "predict",
+    "serve_review",
     "train",
     "write_report",
 ]
@@ -36,12 +42,15 @@ __all__ = [
 # Imported on first use, so that each command waits only for the libraries that it needs.
 _HOMES = {
     "ReadOptions": "data",
+    "Review": "workflows._review",
     "RobustClassifier": "models.robust",
     "audit": "auditing",
     "audit_file": "workflows._auditing",
+    "clean": "workflows._cleaning",
     "demo": "workflows._demo",
     "learn": "workflows._learning",
     "predict": "workflows._predicting",
+    "serve_review": "web.server",
     "train": "workflows._training",
     "write_report": "web",
 }

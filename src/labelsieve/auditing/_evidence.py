@@ -1,22 +1,19 @@
 """What speaks against a label: the rows that are most like its own, and the cells that matter."""
 
-import datetime
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from labelsieve.compiled import Floats, Integers, stretches
-from labelsieve.data import Typed
 from labelsieve.data.tabular import Prepared
-from labelsieve.models import Judgement
+from labelsieve.models import Bins, Judgement
 
 NEAREST = 5
 
-_CELLS_SHOWN = 6
-_LONGEST_TEXT = 400
 _ROWS_AT_ONCE = 500
 
 
@@ -26,6 +23,9 @@ class Evidence:
     points: Floats
     candidates: Integers  # row, rank; -1 for none
     telling: list[Hashable]  # the columns worth showing, the best first
+    scores: NDArray[np.float16]  # member, class, row
+    bins: Bins
+    evening: Floats
 
     @classmethod
     def of(cls, prepared: Prepared, judgement: Judgement) -> "Evidence":
@@ -41,8 +41,15 @@ class Evidence:
         ]
         inputs = set(prepared.preparer.inputs)
         telling = [name for name in dict.fromkeys([*texts, *ranked]) if name in inputs]
-        points = judgement.fit.points[judgement.places]
-        return cls(prepared, points, judgement.nearest(), telling[:_CELLS_SHOWN])
+        fit, places = judgement.fit, judgement.places
+        scores, points = fit.scores.take(places, axis=2), fit.points[places]
+        return cls(
+            prepared, points, judgement.nearest(), telling, scores, fit.bins, fit.space.evening
+        )
+
+    def sparse_rows(self, rows: NDArray[np.intp]) -> sparse.csr_array:
+        """The features as a linear model takes them."""
+        return self.bins.rows(self.prepared.features[rows], self.points[rows] * self.evening)[1]
 
     def nearest(self, rows: NDArray[np.integer]) -> Integers:
         """Row, rank; -1 for none. Texts that share words are put first."""
@@ -53,24 +60,3 @@ class Evidence:
             likeness = np.where(some < 0, -np.inf, shared.sum(axis=1).reshape(some.shape))
             found[part] = np.take_along_axis(some, np.argsort(-likeness, kind="stable"), axis=1)
         return found[:, :NEAREST]
-
-    def cells(self, row: int) -> list[tuple[str, str]]:
-        """Names and contents, for people to read."""
-        shown = {
-            column.name: text
-            for column in self.prepared.columns
-            if column.name in self.telling and (text := _as_text(column, row))
-        }
-        return [(str(name), shown[name]) for name in self.telling if name in shown]
-
-
-def _as_text(column: Typed, row: int) -> str:
-    cell = column.cells[row]
-    if column.kind == "text":
-        return cell if cell is None or len(cell) <= _LONGEST_TEXT else cell[:_LONGEST_TEXT] + "…"
-    if not np.isfinite(cell):
-        return ""
-    if column.kind == "date":
-        moment = datetime.datetime(1970, 1, 1) + datetime.timedelta(seconds=round(cell))
-        return str(moment).removesuffix(" 00:00:00")
-    return f"{cell:.0f}" if 1e6 <= abs(cell) < 1e15 else f"{cell:.6g}"

@@ -1,12 +1,14 @@
-"""Runs an audit, by the committee or from the user's probabilities, and notes what it met."""
+"""Runs an audit, by the committee, the user's probabilities or votes, and notes what it met."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from labelsieve.auditing._ballot import Ballot
+from labelsieve.auditing._cells import cells_of
 from labelsieve.auditing._evidence import Evidence
 from labelsieve.auditing._own_proba import checked_proba, verdicts_from
 from labelsieve.data import NO_LABEL, Targets, Typed
@@ -22,10 +24,17 @@ class Findings:
     evidence: Evidence | None = None
     left_out: dict[Hashable, str] = field(default_factory=dict)
     is_in_time_order: bool = False
+    ballot: Ballot | None = None
+    columns: Sequence[Typed] = ()  # to show, where there is no evidence to say which matter
 
-    def ranking(self) -> NDArray[np.intp]:
-        """The rows, the likeliest wrong first and those not assessed last."""
-        return np.argsort(-self.verdicts.p_wrong, kind="stable")
+    @property
+    def class_names(self) -> list[str]:
+        return list(map(str, self.classes.tolist()))
+
+    def cells(self, row: int, in_full: bool) -> list[tuple[str, str]]:
+        if self.evidence is None:
+            return cells_of(self.columns, [column.name for column in self.columns], row, in_full)
+        return cells_of(self.evidence.prepared.columns, self.evidence.telling, row, in_full)
 
 
 def by_committee(
@@ -65,7 +74,41 @@ def by_own_model(columns: list[Typed] | None, targets: Targets, proba: Any) -> F
             "The probabilities agree with every label, so nothing can be found from them. They "
             "must come from a model that did not see the row, as in cross_val_predict."
         )
-    return Findings(targets.classes, _with_guesses(verdicts), notes)
+    return Findings(targets.classes, _with_guesses(verdicts), notes, columns=columns or ())
+
+
+def by_votes(
+    columns: list[Typed] | None, ballot: Ballot, groups: Any, choices: Choices, seed: int
+) -> Findings:
+    """The committee learns what the votes alone say, and then has a say beside them."""
+    targets, rows, classes = ballot.targets, *ballot.votes.shape[::2]
+    findings = (
+        None
+        if columns is None
+        else by_committee(columns, ballot.first_labels(seed), groups, choices, seed)
+    )
+    if findings is None or findings.evidence is None:
+        proba, copies = np.full((rows, classes), 1 / classes), np.arange(rows, dtype=np.int32)
+    else:
+        places = [targets.classes.tolist().index(name) for name in findings.classes.tolist()]
+        proba, copies, own = (
+            np.zeros((rows, classes)),
+            findings.verdicts.copies,
+            findings.evidence.scores,
+        )
+        scores = np.repeat(own.min(axis=1, keepdims=True), classes, axis=1)
+        proba[:, places], scores[:, places] = findings.verdicts.proba, own
+        findings = replace(findings, evidence=replace(findings.evidence, scores=scores))
+        ballot = replace(ballot, proba=proba if findings.verdicts.is_predictable else None)
+    chances = ballot.consensus().chances
+    verdicts = Verdicts.of(
+        targets.given, proba, chances, copies, np.zeros(classes, bool), True, False
+    )
+    verdicts = replace(verdicts, suggested=chances.argmax(axis=1).astype(np.int32))
+    notes = [*notes_on(verdicts, targets, findings.left_out if findings else {}), *ballot.notes]
+    if findings is None:
+        return Findings(targets.classes, verdicts, notes, ballot=ballot)
+    return replace(findings, classes=targets.classes, verdicts=verdicts, notes=notes, ballot=ballot)
 
 
 def _with_guesses(verdicts: Verdicts) -> Verdicts:

@@ -1,31 +1,25 @@
 """Builds the summary of an audit."""
 
-from collections.abc import Callable, Mapping, Sequence
-from itertools import chain
-from typing import Any
-
 import numpy as np
-import polars as pl
 
-from labelsieve.auditing._findings import Findings
+from labelsieve.auditing._answers import UNANSWERED
 from labelsieve.auditing._patterns import expected_joint, pattern_of
-from labelsieve.auditing._summary import AuditSummary, ClassErrors, Shown, Suspect
+from labelsieve.auditing._queue import Queue
+from labelsieve.auditing._summary import AuditSummary, ClassErrors, Suspect
+from labelsieve.auditing._suspects import Exhibits
 from labelsieve.data import NO_LABEL
 from labelsieve.models import KINDS, Verdicts
 
-Pictures = Callable[[Sequence[int]], Mapping[int, str]]
-Ids = Sequence[Any] | pl.Series
-
 _SUSPECTS = 30
-_RIVALS = 3
 
 
-def summarise(findings: Findings, source: str, ids: Ids | None, pictures: Pictures) -> AuditSummary:
-    verdicts, evidence = findings.verdicts, findings.evidence
-    classes, given = list(map(str, findings.classes.tolist())), verdicts.given
+def summarise(exhibits: Exhibits, queue: Queue, source: str) -> AuditSummary:
+    findings, verdicts = exhibits.findings, queue.verdicts()
+    evidence, classes, given = findings.evidence, findings.class_names, verdicts.given
+    is_reviewed = bool(np.any(queue.answers != UNANSWERED))
     assessed, joint = verdicts.is_assessed, expected_joint(verdicts)
     pattern = pattern_of(verdicts, joint, evidence)
-    sizes = np.bincount(given[given != NO_LABEL])
+    sizes = np.bincount(given[given != NO_LABEL], minlength=len(classes))
     return AuditSummary(
         source=source,
         rows=len(given),
@@ -46,7 +40,9 @@ def summarise(findings: Findings, source: str, ids: Ids | None, pictures: Pictur
         left_out={str(name): what for name, what in findings.left_out.items()},
         is_in_time_order=findings.is_in_time_order,
         notes=list(findings.notes),
-        suspects=_suspects(findings, classes, ids, pictures) if verdicts.is_predictable else [],
+        suspects=_suspects(exhibits, verdicts, queue) if verdicts.is_predictable else [],
+        annotators=findings.ballot.annotators(queue.answers) if findings.ballot else [],
+        review=queue.error_rate() if is_reviewed else None,
         **verdicts.accuracies(),
     )
 
@@ -58,49 +54,21 @@ def _per_class(verdicts: Verdicts, classes: list[str], sizes: list[int]) -> list
         for values in (verdicts.flagged, verdicts.p_wrong)
     )
     return [
-        ClassErrors(name, sizes[k], int(flagged[k]), None if is_unassessed else errors[k])
+        ClassErrors(
+            name, sizes[k], int(flagged[k]), None if is_unassessed or not sizes[k] else errors[k]
+        )
         for k, (name, is_unassessed) in enumerate(
             zip(classes, verdicts.unassessed_classes, strict=True)
         )
     ]
 
 
-def _suspects(
-    findings: Findings, classes: list[str], ids: Ids | None, pictures: Pictures
-) -> list[Suspect]:
-    verdicts, evidence = findings.verdicts, findings.evidence
-    given, copies = verdicts.given, verdicts.copies
-    ranked = findings.ranking()[: min(verdicts.is_assessed.sum(), 100 * _SUSPECTS)]
-    firsts = np.unique(np.c_[copies[ranked], given[ranked]], axis=0, return_index=True)[1]
+def _suspects(exhibits: Exhibits, verdicts: Verdicts, queue: Queue) -> list[Suspect]:
+    """One of each set of copies, of the rows that have no answer yet."""
+    is_open, ranked = verdicts.is_assessed & (queue.answers == UNANSWERED), verdicts.ranking()
+    ranked = ranked[is_open[ranked]][: 100 * _SUSPECTS]
+    keys = np.c_[verdicts.copies[ranked], verdicts.given[ranked]]
+    rows = ranked[np.sort(np.unique(keys, axis=0, return_index=True)[1])]
     # Even where little is flagged, the least sure labels are worth a look.
-    rows = ranked[np.sort(firsts)][: np.clip(verdicts.flagged.sum(), 5, _SUSPECTS)]
-    nearest = [[]] * len(rows) if evidence is None else evidence.nearest(rows).tolist()
-    nearest = [[other for other in others if other >= 0] for others in nearest]
-    equals = [np.flatnonzero((copies == copies[row]) & (given != NO_LABEL)) for row in rows]
-    rivals = [
-        some[given[some] != given[row]][:_RIVALS].tolist()
-        for row, some in zip(rows, equals, strict=True)
-    ]
-    drawn = pictures(sorted({*rows.tolist(), *chain(*nearest, *rivals)}))
-
-    def shown(row: int) -> Shown:
-        name = None if ids is None or ids[row] is None else str(ids[row])
-        cells = [] if evidence is None else evidence.cells(row)
-        return Shown(row, name, classes[given[row]], cells, drawn.get(row))
-
-    def likeliest_other(row: int) -> str:
-        chances = np.where(np.arange(len(classes)) == given[row], -1, verdicts.posterior[row])
-        return classes[chances.argmax()]
-
-    return [
-        Suspect(
-            shown(row),
-            likeliest_other(row),
-            float(verdicts.p_wrong[row]),
-            KINDS[verdicts.kind[row]],
-            int(np.sum(given[equals[place]] == given[row])) - 1,
-            list(map(shown, rivals[place])),
-            list(map(shown, nearest[place])),
-        )
-        for place, row in enumerate(rows.tolist())
-    ]
+    count = np.clip(np.sum(verdicts.flagged & is_open), 5, _SUSPECTS)
+    return exhibits.suspects(rows[:count], verdicts.posterior, verdicts.p_wrong)

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from labelsieve.auditing._ballot import Annotator
+from labelsieve.auditing._interval import ErrorRate
 from labelsieve.metrics import commonest_mistakes, noise_matrix
 
 
@@ -25,7 +27,6 @@ class Suspect:
     shown: Shown
     suggested: str
     p_wrong: float
-    kind: str
     copies: int  # further rows with the same cells and label
     rivals: list[Shown]  # rows with the same cells and another label
     nearest: list[Shown]
@@ -62,6 +63,8 @@ class AuditSummary:
     is_in_time_order: bool
     notes: list[str]
     suspects: list[Suspect]
+    annotators: list[Annotator]  # the worst first; empty without votes
+    review: ErrorRate | None  # once rows have been checked
 
     @property
     def error_rate_revealed(self) -> float:
@@ -77,6 +80,8 @@ class AuditSummary:
         return fields | {
             "error_rate_revealed": self.error_rate_revealed,
             "per_class": list(map(asdict, self.per_class)),
+            "annotators": list(map(asdict, self.annotators)),
+            "review": self.review and asdict(self.review),
             "noise_matrix": noise_matrix(self.joint).tolist(),
         }
 

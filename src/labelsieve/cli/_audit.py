@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,11 @@ from labelsieve.cli._summaries import print_audit, print_json
     "a column for each class.",
 )
 @click.option(
+    "--votes",
+    type=options.FILE,
+    help="Annotators' votes: a table with the columns row (or the id), annotator and vote.",
+)
+@click.option(
     "--out",
     type=options.FOLDER,
     default="labelsieve-audit",
@@ -35,10 +41,7 @@ def audit(source: str, out: Path, as_json: bool, **settings: Any) -> None:
     input, or a folder or archive with a folder of images for each class. The result is a folder
     with report.html, ranked.csv, evidence.csv and summary.json.
     """
-    from labelsieve.data import refuse_overwriting
-
     report = out / "report.html"
-    refuse_overwriting([report], [source, settings["proba"]])
     with progress_bar() as bar:
         bar.show("Working", None)
         summary = ls.audit_file(
@@ -49,4 +52,8 @@ def audit(source: str, out: Path, as_json: bool, **settings: Any) -> None:
         print_json(summary)
     else:
         print_audit(summary)
-        click.echo(f"Open {report}. Every row is in {out / 'ranked.csv'}.", err=True)
+        click.echo(
+            f"Open {report}. Every row is in {out / 'ranked.csv'}.\n"
+            f"To check the suspects: labelsieve review {shlex.quote(str(out))}",
+            err=True,
+        )

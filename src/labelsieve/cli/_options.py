@@ -30,6 +30,11 @@ images = click.option(
     type=click.Path(exists=True, path_type=Path),
     help="The folder or archive that image paths start from, if not the table's folder.",
 )
+moved_data = click.option(
+    "--data",
+    type=click.Path(exists=True, path_type=Path),
+    help="The audited table, if it is no longer where it was.",
+)
 rows_out = click.option(
     "--out", type=FILE, help="Write the rows here: .csv, .tsv, .jsonl or .parquet."
 )
@@ -46,7 +51,7 @@ _LABELLED_TABLE = [
     click.option(
         "--label",
         metavar="COLUMN",
-        help="The labels; some may be wrong or blank. A folder of images needs none.",
+        help="The labels; some may be wrong or blank. Votes, or folders of images, need none.",
     ),
     row_id,
     click.option(

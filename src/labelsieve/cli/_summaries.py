@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from labelsieve.auditing import AuditSummary
+    from labelsieve.auditing import AuditSummary, ErrorRate
+    from labelsieve.workflows._review import Standing
     from labelsieve.workflows._training import TrainingSummary
     from labelsieve.workflows.stream_summary import StreamSummary
 
@@ -34,7 +35,36 @@ def print_audit(summary: "AuditSummary") -> None:
             "Mistakes that follow the features stay hidden.",
             *_mistakes(summary),
         ]
+    rated = [one for one in summary.annotators if one.accuracy is not None]
+    if rated:
+        lines.append(
+            f"The {len(rated):,} annotators are right in {rated[0].accuracy:.0%} to "
+            f"{rated[-1].accuracy:.0%} of their votes. See annotators.csv and consensus.csv."
+        )
+    if summary.review is not None:
+        lines.append(_error_rate(summary.review))
     click.echo("\n".join([*lines, _accuracy(summary)]), err=True)
+
+
+def print_standing(standing: "Standing") -> None:
+    lines = [_error_rate(standing.rate)]
+    if standing.next_reviews:
+        lines.append(
+            f"The next {standing.next_reviews} reviews are likely to find "
+            f"{standing.expected_finds:.0f}."
+        )
+    if standing.sent:
+        lines.append(f"Rows that are out with other reviewers: {standing.sent:,}.")
+    click.echo("\n".join(lines), err=True)
+
+
+def _error_rate(rate: "ErrorRate") -> str:
+    return (
+        f"Checked {rate.answered:,} rows, {rate.random:,} of them at random, and found "
+        f"{rate.found:,} wrong labels.\nAbout {rate.estimate:.1%} of the labels were wrong "
+        f"(95% interval: {rate.low:.1%} to {rate.high:.1%}), so about {rate.left:,.0f} are left "
+        f"({rate.left_low:,} to {rate.left_high:,})."
+    )
 
 
 def print_training(summary: "TrainingSummary") -> None:
@@ -43,6 +73,14 @@ def print_training(summary: "TrainingSummary") -> None:
         f"of which {summary.flagged:,} seem wrong.\n{_accuracy(summary)}",
         err=True,
     )
+    if gain := summary.gain:
+        click.echo(
+            f"The {summary.trusted:,} answers take accuracy from {gain.before:.1%} to "
+            f"{gain.after:.1%} on {gain.rows:,} randomly checked rows, which were held out to "
+            f"measure it.\nThe gain is {100 * gain.low:+.1f} to {100 * gain.high:+.1f} points "
+            "(95% interval).",
+            err=True,
+        )
 
 
 def _accuracy(summary: "AuditSummary | TrainingSummary") -> str:

@@ -11,6 +11,9 @@ from labelsieve.cli._summaries import print_json, print_training
 
 @click.command(short_help="Train a model that tolerates wrong labels.")
 @options.labelled_table
+@click.option(
+    "--answers", type=options.FOLDER, help="An audit's folder, whose answers are taken as true."
+)
 @click.option("--out", required=True, type=options.FILE, metavar="MODEL", help="The file to write.")
 @options.as_json
 @options.seed

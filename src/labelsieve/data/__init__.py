@@ -4,12 +4,18 @@ from labelsieve.data._columns import Columns, Table, Typed, factorized
 from labelsieve.data._encoding import LARGEST, Encoder, Rows
 from labelsieve.data._features import is_missing
 from labelsieve.data._labels import LabelReader, Matching, check_class_count, loose_label
-from labelsieve.data._names import loose_name
+from labelsieve.data._names import find_column, loose_name
 from labelsieve.data._reading import Block, read_blocks
 from labelsieve.data._request import ReadOptions
 from labelsieve.data._targets import NO_LABEL, Targets, label_codes, several_labels, trusted_mask
-from labelsieve.data._whole import check_row_count, read_classes, read_table
-from labelsieve.data._writing import refuse_overwriting, replacing, table_writer
+from labelsieve.data._whole import as_text, check_row_count, read_classes, read_table
+from labelsieve.data._writing import (
+    format_suffix,
+    inert,
+    refuse_overwriting,
+    replacing,
+    table_writer,
+)
 
 __all__ = [
     "LARGEST",
@@ -24,9 +30,13 @@ __all__ = [
     "Table",
     "Targets",
     "Typed",
+    "as_text",
     "check_class_count",
     "check_row_count",
     "factorized",
+    "find_column",
+    "format_suffix",
+    "inert",
     "is_missing",
     "label_codes",
     "loose_label",

@@ -10,12 +10,13 @@ from itertools import islice
 
 import polars as pl
 
+from labelsieve.data._names import find_column
 from labelsieve.data._request import BLOCK_CELLS, LINE, Request
 from labelsieve.errors import InputError
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
-_CELL = re.compile(rf"((?:{_QUOTED}|[^,%])*+)(,|%.*|$)")
+QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
+_CELL = re.compile(rf"((?:{QUOTED}|[^,%])*+)(,|%.*|$)")
 _MISSING = {"?", "<null>", ""}
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _JAVA_DATE = {"yyyy": "%Y", "yy": "%y", "MMM": "%b", "MM": "%m", "dd": "%d", "HH": "%H"}
@@ -36,6 +37,8 @@ def read_arff(pieces: Iterator[str], request: Request) -> Iterator[pl.DataFrame]
     numbered = enumerate((line.strip() for text in pieces for line in text.split("\n")[:-1]), 1)
     lines = ((number, line) for number, line in numbered if line and line[0] != "%")
     attributes = _header(lines)
+    names = [attribute.name for attribute in attributes]
+    request.anchor_place = names.index(find_column(request.anchor, names) or names[0])
     while block := list(islice(lines, max(1, BLOCK_CELLS // len(attributes)))):
         numbers = pl.Series(LINE, [number for number, _ in block], pl.Int64)
         cells = zip(*(_row(*line, attributes) for line in block), strict=True)

@@ -20,7 +20,8 @@ _SNIFFED_CHARACTERS = 4000
 def read_delimited(pieces: Iterator[str], request: Request) -> Iterator[pl.DataFrame]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
     line, text = _from_header(pieces, request)
-    parser = _Parser(_separator(text, request.anchor), line, request)
+    request.separator = _separator(text, request.anchor)
+    parser = _Parser(request.separator, line, request)
     for piece in chain([text], pieces):
         yield from parser.frames(piece)
     parser.finish()

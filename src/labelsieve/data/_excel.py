@@ -40,6 +40,7 @@ def read_excel(path: Path, request: Request) -> Iterator[pl.DataFrame]:
             "Choose one with --sheet."
         )
     ((name, header),) = found.items()
+    request.sheet = name
     grid, line = Grid(heads[name][header], request), header + 1
     rows = map(_texts, islice(sheets[name].iter_rows(), line, None))
     while block := list(islice(rows, max(1, BLOCK_CELLS // len(grid.names)))):

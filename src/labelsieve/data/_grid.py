@@ -18,6 +18,8 @@ _TOTAL = r"(?i)^\s*(grand )?(totals?|sum|summe|gesamt)\s*:?\s*$"
 
 def find_header(rows: Sequence[Sequence[str]], anchor: str, fewest: int = 2) -> int | None:
     """The first of the fullest rows that name `anchor`: titles above a table are narrower."""
+    if not anchor:  # then no title can be told from the header
+        return next((i for i, row in enumerate(rows) if _filled(row) >= fewest), None)
     key = loose_name(anchor)
     naming = [i for i, row in enumerate(rows) if key in map(loose_name, row)]
     header = max(naming, key=lambda i: _filled(rows[i]), default=None)
@@ -51,12 +53,12 @@ class Grid:
                 f"The table has {len(header):,} columns; the limit is {MAX_COLUMNS:,}."
             )
         self._note = request.note
-        self._is_first, self._is_unlabelled = True, bool(request.wanted)
+        self._is_first, self._is_unlabelled = True, bool(request.wanted) or not request.anchor
         self._header = [literal_name(cell.strip()) for cell in header]
-        anchor = find_column(request.anchor, self._header)
+        anchor = find_column(request.anchor or next(filter(None, self._header)), self._header)
         if not anchor:
             raise no_header([header], request.anchor)
-        self._anchor = anchor
+        self._anchor, request.anchor_place = anchor, self._header.index(anchor)
         if self._header.count(self._anchor) > 1:
             raise InputError(f"Several columns are named {self._anchor!r}. Rename all but one.")
         seen: Counter[str] = Counter()

@@ -40,6 +40,7 @@ _BY_OPENING = {
 class Block:
     features: pl.DataFrame
     roles: dict[str, pl.Series]  # as the file has them, under the names that the caller gave
+    height: int
     share_read: float | None  # None where the length is unknown
     absent: float | None  # the value of a feature that other blocks have and this one lacks
 
@@ -67,7 +68,7 @@ def read_blocks(
     wanted
         If any, the only features to read. They come under these names, however the file has them.
     """
-    request = Request([*roles, *wanted][0], options, note, set(), wanted)
+    request = Request([*roles, *wanted, ""][0], options, note, set(), wanted)
     cells, rows = CellReader(request), 0
     columns: dict[str, None] = {}
     unseen, ignore = dict.fromkeys([*roles, *ignore]), [*ignore, *ignore_if_present]
@@ -94,6 +95,7 @@ def read_blocks(
             if wanted
             else cells.typed(_expanded(features), lines),
             {name: frame[column] if (column := found[name]) else absent for name in roles},
+            len(lines),
             request.share_read,
             request.absent,
         )
@@ -102,6 +104,13 @@ def read_blocks(
         raise InputError("The table has no rows. It needs at least one below its header.")
     for name in unseen:
         raise no_such_column(name, list(columns))
+
+
+def read_untyped(source: Path, request: Request) -> Iterator[pl.DataFrame]:
+    """The rows of `read_blocks`, with every column as the file has it, and their `LINE`."""
+    for frame in _frames(source, request):
+        frame.columns = list(map(literal_name, frame.columns))
+        yield _unnested(frame)
 
 
 def _wanted(
@@ -134,6 +143,7 @@ def _frames(source: str | Path, request: Request) -> Iterator[pl.DataFrame]:
         if path.is_dir():
             raise InputError(f"{str(path)!r} is a folder. Name a file in it.")
         if read := _BY_SUFFIX.get(path.suffix.lower()):
+            request.format = read.__name__.removeprefix("read_")
             return read(path, request)
     suffixes = [] if path is None else path.name.lower().split(".")[1:]
     read_text = next((_TEXT_BY_SUFFIX[s] for s in suffixes[::-1] if s in _TEXT_BY_SUFFIX), None)
@@ -145,7 +155,9 @@ def _frames(source: str | Path, request: Request) -> Iterator[pl.DataFrame]:
                 read for pattern, read in _BY_OPENING.items() if re.match(pattern, opening[1])
             )
             read_text = next(matches, read_delimited)
-    return (read_text or read_delimited)(chain(head, pieces), request)
+    read_text = read_text or read_delimited
+    request.format = read_text.__name__.removeprefix("read_")
+    return read_text(chain(head, pieces), request)
 
 
 def _unnested(frame: pl.DataFrame) -> pl.DataFrame:

@@ -24,7 +24,7 @@ class ReadOptions:
 
 @dataclass
 class Request:
-    anchor: str  # a column that the table has: it tells the header from a title above it
+    anchor: str  # a column that the table has: it tells the header from a title. May be empty
     options: ReadOptions
     note: Callable[[str], None]
     # Columns that so far held plain numbers only. A reader may parse these itself, which is faster.
@@ -33,7 +33,12 @@ class Request:
     absent: float | None = None  # the value of a column that a block lacks
     columns_may_appear: bool = False
     share_read: float | None = None
+    # Where the anchor's cells were found, for those who would change them.
+    format: str = ""
+    separator: str = ","
+    sheet: str = ""
+    anchor_place: int = 0
 
     @property
     def fewest_columns(self) -> int:
-        return 1 if list(self.wanted) == [self.anchor] else 2
+        return 1 if list(self.wanted) == [self.anchor] or not self.anchor else 2

@@ -34,24 +34,42 @@ def read_table(
     blocks, rows = [], 0
     for block in read_blocks(source, roles, ignore, options, note, needs_features=False):
         blocks.append(block)
-        rows += len(block.roles[roles[0]])
+        rows += block.height
         check_row_count(rows)
     names = dict.fromkeys(name for block in blocks for name in block.features.columns)
 
     def cells(block: Block, name: str) -> pl.Series:
         if name in block.features:
             return block.features[name]
-        return pl.repeat(block.absent, len(block.roles[roles[0]]), eager=True)
+        return pl.repeat(block.absent, block.height, eager=True)
 
     features = [_joined([cells(block, name) for block in blocks]).alias(name) for name in names]
-    joined = {role: _joined_role([block.roles[role] for block in blocks]) for role in roles}
-    return Block(pl.DataFrame(features), joined, 1, None)
+    joined = {role: joined_as_stored([block.roles[role] for block in blocks]) for role in roles}
+    return Block(pl.DataFrame(features), joined, rows, 1, None)
 
 
-def _joined_role(parts: list[pl.Series]) -> pl.Series:
+def joined_as_stored(parts: list[pl.Series]) -> pl.Series:
     filled = [part for part in parts if part.count()] or parts
-    dtype = filled[0].dtype if len({part.dtype for part in filled}) == 1 else pl.String
-    return pl.concat([part.cast(dtype) for part in parts]).alias(filled[0].name)
+    dtypes = {part.dtype for part in filled}
+    dtype = dtypes.pop() if len(dtypes) == 1 else pl.String
+    if dtype == pl.String:
+        parts = [as_text(part) for part in parts]
+    cast = [
+        part.cast(dtype) if part.count() else pl.Series([None] * len(part), dtype=dtype)
+        for part in parts
+    ]
+    return pl.concat(cast).alias(filled[0].name)
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Lists and the like become JSON."""
+    if not cells.dtype.is_nested():
+        return (
+            cells.cast(pl.String, strict=False)
+            if cells.dtype != pl.Duration
+            else cells.dt.to_string()
+        )
+    return cells.to_frame("cell").to_struct().struct.json_encode().set(cells.is_null(), None)
 
 
 def _joined(parts: list[pl.Series]) -> pl.Series:

@@ -49,14 +49,22 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.replace(path)
 
 
+def format_suffix(path: Path) -> str:
+    """The ending that names the format: that before a compression's."""
+    name = Path(path.name.lower())
+    return name.with_suffix("").suffix if name.suffix in _COMPRESSED else name.suffix
+
+
 @contextmanager
-def table_writer(path: Path | None) -> Iterator[Write]:
-    """Write blocks in the format that the name shows, or as CSV to standard output for `None`."""
+def table_writer(path: Path | None, exact: bool = False) -> Iterator[Write]:
+    """Write blocks in the format that the name shows, or as CSV to standard output for `None`.
+
+    Chances, which are float32, are rounded unless `exact`.
+    """
     if path is None:
         yield _text_writer(sys.stdout.buffer, ".csv", flush=True)
         return
-    name = Path(path.name.lower())
-    suffix = name.with_suffix("").suffix if name.suffix in _COMPRESSED else name.suffix
+    suffix = format_suffix(path)
     if suffix in (".xlsx", ".xls", ".ods", ".zip", ".arff", ".json"):
         raise InputError(
             f"Results cannot be written as {suffix}. Use .csv, .tsv, .jsonl or .parquet."
@@ -67,20 +75,20 @@ def table_writer(path: Path | None) -> Iterator[Write]:
                 yield write
         else:
             with xopen(temporary, "wb", threads=0) as file:
-                yield _text_writer(file, suffix, flush=False)
+                yield _text_writer(file, suffix, flush=False, exact=exact)
 
 
-def _text_writer(file: IO[bytes], suffix: str, flush: bool) -> Write:
+def _text_writer(file: IO[bytes], suffix: str, flush: bool, exact: bool = False) -> Write:
     is_first = True
 
     def write(frame: pl.DataFrame) -> None:
         nonlocal is_first
         # Decimals are also written three times as fast as floats with a set precision.
-        frame = frame.cast({pl.Float32: pl.Decimal(scale=_DECIMALS)})
+        frame = frame if exact else frame.cast({pl.Float32: pl.Decimal(scale=_DECIMALS)})
         if suffix in (".jsonl", ".ndjson"):
             text = frame.with_columns(pl.col(pl.Decimal).cast(pl.Float64)).write_ndjson()
         else:
-            frame = frame.with_columns(map(_inert, frame.select(pl.col(pl.String))))
+            frame = frame.with_columns(map(inert, frame.select(pl.col(pl.String))))
             separator = "\t" if suffix == ".tsv" else ","
             text = frame.write_csv(include_header=is_first, separator=separator)
         file.write(text.encode())
@@ -91,7 +99,7 @@ def _text_writer(file: IO[bytes], suffix: str, flush: bool) -> Write:
     return write
 
 
-def _inert(cells: pl.Series) -> pl.Series:
+def inert(cells: pl.Series) -> pl.Series:
     """Formulas behind an apostrophe, which a spreadsheet shows as text."""
     distinct = cells.unique()
     formulas = distinct.filter(

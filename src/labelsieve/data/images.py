@@ -5,7 +5,7 @@ import io
 import re
 import tarfile
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -129,9 +129,36 @@ def decoded(name: str, content: bytes, least: int) -> Any:
         raise InputError(f"{name!r} cannot be read as an image. Replace or remove it.") from error
 
 
-def thumbnail(name: str, content: bytes) -> str:
-    """A small copy, as a URL that holds its own data."""
-    image, file = decoded(name, content, _THUMBNAIL), io.BytesIO()
-    image.thumbnail((_THUMBNAIL, _THUMBNAIL))
-    image.save(file, "JPEG", quality=85)
-    return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()
+class Thumbnails:
+    """For some rows, a small copy of the image that each names, as a URL that holds its data."""
+
+    def __init__(self, source: Path, names: Any) -> None:
+        self._source, self._names, self.size = source, names, _THUMBNAIL
+        self._unpacked: dict[str, Path] = {}
+
+    def __call__(self, rows: Sequence[int]) -> Mapping[int, str]:
+        names = self._named(rows)
+        if self._unpacked:
+            files: Any = ((name, self._unpacked[name].read_bytes()) for name in set(names.values()))
+        else:
+            files = image_bytes(self._source, names.values()) if names else ()
+        drawn = {name: self._drawn(name, content) for name, content in files}
+        return {row: drawn[name] for row, name in names.items()}
+
+    def unpack(self, folder: Path) -> None:
+        """An archive is too slow to open for each row. The copies are numbered, not named."""
+        names = self._named(range(len(self._names)))
+        if names and not self._source.is_dir():
+            for number, (name, content) in enumerate(image_bytes(self._source, names.values())):
+                self._unpacked[name] = folder / str(number)
+                self._unpacked[name].write_bytes(content)
+
+    def _named(self, rows: Sequence[int]) -> dict[int, str]:
+        names = {row: self._names[row] for row in rows if len(self._names)}
+        return {row: name for row, name in names.items() if name and name.strip()}
+
+    def _drawn(self, name: str, content: bytes) -> str:
+        image, file = decoded(name, content, self.size), io.BytesIO()
+        image.thumbnail((self.size, self.size))
+        image.save(file, "JPEG", quality=85)
+        return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()

@@ -1,5 +1,6 @@
 """Batch learners: the cross-fitted committee. `robust`, which needs scikit-learn, builds on it."""
 
+from labelsieve.models._bins import Bins
 from labelsieve.models._grouping import first_copies
 from labelsieve.models._judging import Judgement, check_size, judge
 from labelsieve.models._notes import notes_on
@@ -7,6 +8,7 @@ from labelsieve.models._verdicts import KINDS, Verdicts, informative_posterior
 
 __all__ = [
     "KINDS",
+    "Bins",
     "Judgement",
     "Verdicts",
     "check_size",

@@ -26,7 +26,10 @@ from labelsieve.noise.blending import first_blend, later_blend, posterior, unmix
 
 
 class CrossFit:
-    """`proba` has each row's out-of-sample chances of the true classes."""
+    """`proba` has each row's out-of-sample chances of the true classes.
+
+    `scores` has what each member makes of each class and row, standardised.
+    """
 
     def __init__(
         self,
@@ -60,6 +63,8 @@ class CrossFit:
         scores = self._by_fold(self._second_round)
         self.blend = later_blend(scores, labels, trusted, first)
         self.proba = self.blend.proba(scores)
+        scores -= scores.mean(axis=1, keepdims=True)
+        self.scores = np.array([some / (some.std() + 1e-3) for some in scores], np.float16)
 
     def _fit_members(self, features: Features, groups: Integers, seed: int) -> None:
         labels, folds = self._labels, self._folds
@@ -67,16 +72,16 @@ class CrossFit:
         table = self._layout.table(features)
         self._forest = GrownForest(table, self._layout.ordered(table), labels, folds, seed)
         self.gains = self._forest.gains
-        self._space = Space.of(self._layout, table, self.gains, self._classes, seed)
-        self.points = self._space.points(self._layout, table)
+        self.space = Space.of(self._layout, table, self.gains, self._classes, seed)
+        self.points = self.space.points(self._layout, table)
 
         def fit_neighbours() -> None:
             index = Index.of(self.points)
             self.neighbours = Neighbours.of(index, self.points, self.points, groups)
 
         def fit_sparse_models() -> None:
-            self._bins = Bins.of(features)
-            indicators, rows = self._bins.rows(features, self.points * self._space.evening)
+            self.bins = Bins.of(features)
+            indicators, rows = self.bins.rows(features, self.points * self.space.evening)
             self._bayes, self._bayes_scores = fit_bayes(indicators, labels, self._members)
             del indicators
             self._linear, self._linear_scores = fit_linear(rows, labels, folds, seed)
@@ -120,8 +125,8 @@ class CrossFit:
         """The model for new rows, given every row's final chances of the true classes."""
         return Committee(
             self._layout,
-            self._space,
-            self._bins,
+            self.space,
+            self.bins,
             self.points,
             targets,
             self._forest.filled(as_targets(targets)),

@@ -64,9 +64,19 @@ class Verdicts:
             *(copies, unassessed_classes, is_predictable, is_predictable and is_undecided),
         )
 
+    def revised(self, chances: Chances) -> "Verdicts":
+        return self.of(
+            *(self.given, self.proba, chances, self.copies),
+            *(self.unassessed_classes, self.is_predictable, self.is_undecided),
+        )
+
     @property
     def is_assessed(self) -> Mask:
         return ~np.isnan(self.p_wrong)
+
+    def ranking(self) -> NDArray[np.intp]:
+        """The rows, the likeliest wrong first and those not assessed last."""
+        return np.argsort(-self.p_wrong, kind="stable")
 
     def accuracies(self) -> dict[str, Any]:
         """Out of sample, over all labelled rows: none is cleaned or dropped before it is scored."""

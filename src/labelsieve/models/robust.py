@@ -89,10 +89,10 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def fit_and_judge(
-        self, X: Any, y: Any, groups: Any, progress: Progress
+        self, X: Any, y: Any, groups: Any, trusted: Any, progress: Progress
     ) -> tuple[Verdicts, list[str]]:
         """For `labelsieve train`, which also leaves out copies of the label, and takes notes."""
-        return self._fit(X, y, groups, False, self._choices(progress=progress))
+        return self._fit(X, y, groups, trusted, self._choices(progress=progress))
 
     def _choices(self, **others: Any) -> Choices:
         return Choices.of(self.use, self.embed, self.images, **others)

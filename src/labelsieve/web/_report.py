@@ -24,7 +24,9 @@ def write_report(summary: "Audit | AuditSummary | StreamSummary", path: str | Pa
     found: Any = summary.summary() if hasattr(summary, "summary") else summary
     name, parts = _stream_page(found) if hasattr(found, "windows") else _audit_page(found)
     pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("labelsieve.web"),
+        loader=jinja2.ChoiceLoader(
+            [jinja2.PackageLoader("labelsieve.web", path) for path in ("templates", ".")]
+        ),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -2,26 +2,24 @@
 
 import json
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
-from labelsieve.auditing import Audit, AuditSummary, Pictures, audit_with
-from labelsieve.data import (
-    Matching,
-    ReadOptions,
-    read_blocks,
-    refuse_overwriting,
-    replacing,
-    table_writer,
-)
-from labelsieve.data.tabular import ID, PATH, ROW_NUMBER, Choices, Progress
+from labelsieve.auditing import Audit, AuditSummary, Pictures
+from labelsieve.data import Matching, ReadOptions, refuse_overwriting, replacing, table_writer
+from labelsieve.data.tabular import Progress
 from labelsieve.errors import InputError
-from labelsieve.workflows._inputs import Notes, id_header, source_name
-from labelsieve.workflows._labelled import Columns, are_image_paths, read_labelled
+from labelsieve.workflows._answer_book import ANSWERS, AnswerBook
+from labelsieve.workflows._audited import run_audit
+from labelsieve.workflows._inputs import Notes, id_header, names, path_text, source_name
+from labelsieve.workflows._recipe import RECIPE, Recipe
 
 RANKED, EVIDENCE, SUMMARY = "ranked.csv", "evidence.csv", "summary.json"
+CONSENSUS, ANNOTATORS = "consensus.csv", "annotators.csv"
+OWN_FILES = (RANKED, EVIDENCE, SUMMARY, CONSENSUS, ANNOTATORS, RECIPE, ANSWERS, "report.html")
 
 
 def audit_file(
@@ -34,6 +32,7 @@ def audit_file(
     ignore: Sequence[str] = (),
     use: Sequence[str] = (),
     proba: str | Path | None = None,
+    votes: str | Path | None = None,
     embed: str | Sequence[str] | None = None,
     images: str | Path | None = None,
     seed: int = 0,
@@ -43,85 +42,85 @@ def audit_file(
     on_note: Callable[[str], None] = lambda message: None,
     on_progress: Progress = lambda done, count: None,
 ) -> AuditSummary:
-    """Write `ranked.csv`, `evidence.csv` and `summary.json`: the Python form of `labelsieve audit`.
+    """Write an audit's folder: the Python form of `labelsieve audit`.
 
     The keywords are the command's options. `write_report` makes the page from the result.
     `pictures` is as for `Audit.summary`, and `on_progress` hears how many texts or images of how
     many have been embedded.
     """
-    out = Path(out)
+    out, note = Path(out), Notes(on_note)
     if out.exists() and not out.is_dir():
         raise InputError(f"{str(out)!r} is a file. An audit is written to a folder.")
-    refuse_overwriting([out / name for name in (RANKED, EVIDENCE, SUMMARY)], [source, proba])
-    note, columns = Notes(on_note), Columns(label, id, group, ignore)
-    table = read_labelled(source, columns, labels, options, images, note)
-    features, ids = table.features, table.ids
-    chances = None if proba is None else _read_proba(proba, table.classes, options, note)
-    choices = Choices.of(use, embed, table.images, progress=on_progress)
-    found = audit_with(
-        features if features.width or proba is None else None,
-        table.classes,
-        table.groups,
+    refuse_overwriting([out / name for name in OWN_FILES], [source, proba, votes])
+    recipe = Recipe(
+        str(source),
+        label,
+        id,
+        group,
+        names(ignore),
+        names(use),
+        path_text(proba),
+        path_text(votes),
+        names(embed),
+        path_text(images),
         seed,
-        chances,
-        choices,
+        labels,
+        options,
     )
-    for message in found.notes:
-        note(message)
-    if ids is None and embed:
-        ids = next(filter(are_image_paths, features), None)
-    if ids is None and label is not None and Path(source).is_file():
-        ids = _detected_ids(source, label, found, options)
-    elif ids is not None and ids.drop_nulls().n_unique() < ids.count():
-        note(f"Some rows share their {ids.name!r}. The column `row` tells them apart.")
-
-    summary = replace(found.summary(source_name(source), ids, pictures), notes=note.all)
-    _write_rows(out, found, ids, has_evidence=proba is None)
+    audited = run_audit(recipe, note, on_progress)
+    audit, ids = audited.audit, audited.ids
+    if (out / ANSWERS).exists():
+        with closing(AnswerBook.of_audit(out, recipe, audited, note)) as book:
+            book.catch_up(audit.queue)
+        audit.rerank()
+    summary = replace(audit.summary(source_name(source), ids, pictures), notes=note.all)
+    tables = _tables(audit, summary, ids)
+    for name in (RANKED, EVIDENCE, CONSENSUS, ANNOTATORS):
+        if name in tables:
+            with table_writer(out / name) as write:
+                write(tables[name])
+        elif (out / RECIPE).exists():  # an earlier audit's, which would pass for this one's
+            (out / name).unlink(missing_ok=True)
     with replacing(out / SUMMARY) as temporary:
         temporary.write_text(json.dumps(summary.as_dict(), indent=1) + "\n", encoding="utf-8")
+    recipe.save(out)
     return summary
 
 
-def _read_proba(
-    source: str | Path, classes: pl.Series, options: ReadOptions, note: Notes
-) -> pl.DataFrame:
-    names = classes.drop_nulls().unique(maintain_order=True).cast(pl.String).to_list()
-    try:
-        blocks = read_blocks(
-            source, [], options=replace(options, sheet=None), note=note, wanted=names
-        )
-        return pl.concat([block.features.cast(pl.Float64) for block in blocks])
-    except (InputError, pl.exceptions.PolarsError) as error:
-        raise InputError(f"--proba needs a column of numbers for each class. {error}") from error
-
-
-def _detected_ids(
-    source: str | Path, label: str, found: Audit, options: ReadOptions
-) -> pl.Series | None:
-    """A column that turned out to be an id was read as numbers, so it is read again as typed."""
-    names = [
-        str(name)
-        for kind in (ID, PATH, ROW_NUMBER)
-        for name, what in found.left_out.items()
-        if what == kind
-    ]
-    if not names:
-        return None
-    blocks = read_blocks(source, [label, names[0]], options=options, needs_features=False)
-    return pl.concat([block.roles[names[0]].cast(pl.String) for block in blocks]).alias(names[0])
-
-
-def _write_rows(out: Path, found: Audit, ids: pl.Series | None, has_evidence: bool) -> None:
-    ranked = found.table().with_columns(pl.col("p_wrong").round_sig_figs(6))
-    evidence = (
-        found.evidence() if has_evidence else pl.DataFrame(schema=["row", "near_row", "near_label"])
-    )
+def _tables(audit: Audit, summary: AuditSummary, ids: pl.Series | None) -> dict[str, pl.DataFrame]:
+    tables = {RANKED: audit.table()[audit.ranking()]}
+    if audit.findings.evidence is not None:
+        tables[EVIDENCE] = audit.evidence()
+    if summary.annotators:
+        tables[CONSENSUS] = audit.consensus().sort("worth", descending=True, maintain_order=True)
     if ids is not None:
-        name = id_header(ids.name, [*ranked.columns, "label"])
-        ranked.insert_column(1, ids.alias(name))
-        if has_evidence:
-            evidence.insert_column(1, ids.gather(evidence["row"]).alias(name))
-            evidence.insert_column(3, ids.gather(evidence["near_row"]).alias(f"near_{name}"))
-    for file, frame in ((RANKED, ranked[found.ranking()]), (EVIDENCE, evidence)):
-        with table_writer(out / file) as write:
-            write(frame)
+        name = id_header(
+            ids.name, [*(c for frame in tables.values() for c in frame.columns), "label"]
+        )
+        for frame in tables.values():
+            frame.insert_column(1, ids.gather(frame["row"]).alias(name))
+            if "near_row" in frame.columns:
+                frame.insert_column(3, ids.gather(frame["near_row"]).alias(f"near_{name}"))
+    if summary.annotators:
+        tables[ANNOTATORS] = pl.DataFrame(
+            [
+                (
+                    one.name,
+                    one.votes,
+                    one.accuracy,
+                    "; ".join(
+                        f"{true} as {vote} ({share:.0%})" for true, vote, share in one.confusions
+                    ),
+                )
+                for one in summary.annotators
+            ],
+            {
+                "annotator": pl.String,
+                "votes": pl.Int64,
+                "accuracy": pl.Float64,
+                "confusions": pl.String,
+            },
+            orient="row",
+        )
+    chances = pl.col("^(p_wrong|confidence|worth)$").round_sig_figs(6)
+    return {name: frame.with_columns(chances) for name, frame in tables.items()}

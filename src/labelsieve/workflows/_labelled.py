@@ -1,33 +1,25 @@
 """A file, or a folder of images, as a whole labelled table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
-from labelsieve.data import Matching, ReadOptions, Typed, loose_name, read_classes, read_table
+from labelsieve.data import Typed, loose_name, read_classes, read_table
 from labelsieve.data.images import class_folders, image_names
+from labelsieve.data.rewriting import LabelledFile
 from labelsieve.data.tabular import holds_images
 from labelsieve.errors import InputError
 from labelsieve.workflows._inputs import ignored_columns, images_of
+from labelsieve.workflows._recipe import Recipe
 from labelsieve.workflows._spellings import refuse_distinct_spellings
-
-
-@dataclass(frozen=True)
-class Columns:
-    """The columns that the user has given a role."""
-
-    label: str | None
-    id: str | None
-    group: str | None
-    ignore: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Labelled:
     features: pl.DataFrame
-    classes: pl.Series
+    classes: pl.Series  # all null where votes stand in for a column of labels
     ids: pl.Series | None  # as typed
     groups: pl.Series | None
     images: Path
@@ -37,38 +29,39 @@ def are_image_paths(cells: pl.Series) -> bool:
     return cells.dtype == pl.String and holds_images(Typed(cells.name, "text", cells))
 
 
-def read_labelled(
-    source: str | Path,
-    columns: Columns,
-    labels: Matching,
-    options: ReadOptions,
-    images: str | Path | None,
-    note: Callable[[str], None],
-) -> Labelled:
+def read_labelled(recipe: Recipe, note: Callable[[str], None]) -> Labelled:
+    source, label, matching = recipe.source, recipe.label, recipe.labels
     if source != "-" and (names := image_names(Path(source))):
-        if columns.group or columns.ignore:
+        if recipe.group or recipe.ignore:
             raise InputError("--group and --ignore need a table with the images' paths and labels.")
         table = class_folders(names)
-        classes = read_classes(table["label"], "loose" if labels == "auto" else labels, note)
+        classes = read_classes(table["label"], "loose" if matching == "auto" else matching, note)
         return Labelled(table.select("path"), classes, table["path"], None, Path(source))
-    if columns.label is None:
-        raise InputError(
-            "Name the column of labels with --label. Only a folder of images has none."
-        )
-    others = [name for name in (columns.id, columns.group) if name is not None]
-    if loose_name(columns.label) in map(loose_name, others):
-        raise InputError(f"{columns.label!r} is the label, so it cannot be the id or the group.")
-    ignore = ignored_columns(columns.ignore, columns.label)
-    block = read_table(source, [columns.label, *others], ignore, options, note)
-    features, typed = block.features, block.roles[columns.label]
-    classes = read_classes(typed, labels, note)
-    if labels == "auto" and features.width:
-        refuse_distinct_spellings(features, typed, classes)
+    if label is None and recipe.votes is None:
+        raise InputError("Name the column of labels with --label.")
+    others = [name for name in (recipe.id, recipe.group) if name is not None]
+    if label is not None and loose_name(label) in map(loose_name, others):
+        raise InputError(f"{label!r} is the label, so it cannot be the id or the group.")
+    ignore = ignored_columns(recipe.ignore, label or "")
+    block = read_table(source, [label, *others] if label else others, ignore, recipe.options, note)
+    features, classes = block.features, pl.repeat(None, block.height, dtype=pl.String, eager=True)
+    if label is not None:
+        classes = read_classes(block.roles[label], matching, note)
+        if matching == "auto" and features.width:
+            refuse_distinct_spellings(features, block.roles[label], classes)
     ids, groups = (
-        None if name is None else block.roles[name] for name in (columns.id, columns.group)
+        None if name is None else block.roles[name] for name in (recipe.id, recipe.group)
     )
     if ids is not None and are_image_paths(ids):
         features = pl.DataFrame([*features, ids])  # they are no evidence, but their images are
     if groups is not None:
         groups = groups.cast(pl.String).str.strip_chars().str.to_lowercase()
-    return Labelled(features, classes, ids, groups, images_of(source, images))
+    return Labelled(features, classes, ids, groups, images_of(source, recipe.images))
+
+
+def read_as_stored(recipe: Recipe) -> LabelledFile:
+    """The same rows, with all their columns untouched."""
+    if names := image_names(Path(recipe.source)):
+        return LabelledFile(class_folders(names), "label")
+    anchor = recipe.label or recipe.id or recipe.group or ""
+    return LabelledFile.read(Path(recipe.source), recipe.label, anchor, recipe.options)

@@ -43,7 +43,9 @@ def predict(
                 f"The model needs the columns {needed}, and images alone are no table."
             )
         paths, id, classifier.images = pl.Series("path", names), "path", Path(source)
-        blocks: Iterator[Block] = iter([Block(paths.to_frame(needed[0]), {id: paths}, 1, None)])
+        blocks: Iterator[Block] = iter(
+            [Block(paths.to_frame(needed[0]), {id: paths}, len(names), 1, None)]
+        )
     else:
         classifier.images = images_of(source, images)
         blocks = read_blocks(source, [id] if id else [], (), options, on_note, wanted=needed)

@@ -1,20 +1,33 @@
 """Train a model on a file."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from contextlib import closing
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from labelsieve.auditing import NONE_OF_THESE
 from labelsieve.data import Matching, ReadOptions, refuse_overwriting
 from labelsieve.data.tabular import Progress
+from labelsieve.errors import InputError
 from labelsieve.models.robust import RobustClassifier
-from labelsieve.workflows._inputs import Notes
-from labelsieve.workflows._labelled import Columns, read_labelled
+from labelsieve.workflows._answer_book import ANSWERS, AnswerBook
+from labelsieve.workflows._gain import FEWEST_ROWS, Gain, measured_gain
+from labelsieve.workflows._inputs import Notes, names, path_text
+from labelsieve.workflows._labelled import Labelled, read_as_stored, read_labelled
+from labelsieve.workflows._recipe import Recipe
+
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
 class TrainingSummary:
-    """Accuracies are of rows that the model did not see, and their labels were not cleaned."""
+    """Accuracies are of rows that the model did not see, and no model cleaned their labels."""
 
     rows: int
     labelled: int
@@ -24,6 +37,8 @@ class TrainingSummary:
     accuracy_given: float
     accuracy_of_guessing: float
     accuracy_estimated: float | None
+    trusted: int
+    gain: Gain | None  # None without answers, or with too few that were checked at random
     notes: list[str]
 
     def as_dict(self) -> dict[str, Any]:
@@ -35,6 +50,7 @@ def train(
     label: str | None = None,
     *,
     out: str | Path,
+    answers: str | Path | None = None,
     id: str | None = None,
     group: str | None = None,
     ignore: Sequence[str] = (),
@@ -48,20 +64,107 @@ def train(
     on_progress: Progress = lambda done, count: None,
 ) -> TrainingSummary:
     """Fit a `RobustClassifier` and save it as `out`: the Python form of `labelsieve train`."""
-    refuse_overwriting([Path(out)], [source])
+    refuse_overwriting([Path(out)], [source, None if answers is None else Path(answers, ANSWERS)])
     note = Notes(on_note)
-    table = read_labelled(source, Columns(label, id, group, ignore), labels, options, images, note)
-    model = RobustClassifier(use=use, embed=embed, images=table.images, random_state=seed)
-    verdicts, notes = model.fit_and_judge(table.features, table.classes, table.groups, on_progress)
+    recipe = Recipe(
+        str(source),
+        label,
+        id,
+        group,
+        names(ignore),
+        images=path_text(images),
+        labels=labels,
+        options=options,
+    )
+    if answers is not None and id is None:  # the answers follow the audit's ids
+        recipe = replace(recipe, id=Recipe.load(Path(answers), source).id)
+    table = read_labelled(recipe, note)
+    model = RobustClassifier(
+        use=names(use), embed=names(embed), images=table.images, random_state=seed
+    )
+    classes, trusted, gain = table.classes, np.zeros(len(table.classes), bool), None
+    if answers is not None:
+        first, classes, trusted, is_random = _answered(Path(answers), recipe, table, note)
+        gain = _gain(model, table, first, classes, trusted, trusted & is_random, note)
+    verdicts, notes = model.fit_and_judge(
+        table.features, classes, table.groups, trusted, on_progress
+    )
     for message in notes:
         note(message)
     model.save(out)
     return TrainingSummary(
-        rows=len(table.classes),
-        labelled=table.classes.count(),
+        rows=len(classes),
+        labelled=classes.count(),
         flagged=int(verdicts.flagged.sum()),
         classes=list(map(str, model.classes_.tolist())),
         columns=list(map(str, model.preparer_.needed)),
+        trusted=int(trusted.sum()),
+        gain=gain,
         notes=note.all,
         **verdicts.accuracies(),
     )
+
+
+def _answered(
+    folder: Path, recipe: Recipe, table: Labelled, note: Notes
+) -> tuple[pl.Series, pl.Series, Mask, Mask]:
+    """The labels before and after the review, and the rows that are trusted and drawn at random."""
+    if not (folder / ANSWERS).is_file():
+        raise InputError(f"{str(folder)!r} holds no answers. Run `labelsieve review` on it first.")
+    values = table.classes.drop_nulls().unique(maintain_order=True)
+    classes = values.cast(pl.String).to_list()
+    with closing(
+        AnswerBook(folder, read_as_stored(recipe), table.ids, table.classes, classes, note)
+    ) as book:
+
+        def overlaid(codes: NDArray[np.int32], is_blank: Mask) -> pl.Series:
+            labels = values.gather(np.maximum(codes, 0)).zip_with(
+                pl.Series(codes >= 0), table.classes
+            )
+            return labels.set(pl.Series(is_blank), None)
+
+        # The table may be one that `clean` has corrected already.
+        first = overlaid(book.first_labels(), np.zeros(len(book.answers), bool))
+        return (
+            first,
+            overlaid(book.answers, book.answers == NONE_OF_THESE),
+            book.answers >= 0,
+            book.is_random,
+        )
+
+
+def _gain(
+    model: RobustClassifier,
+    table: Labelled,
+    first: pl.Series,
+    corrected: pl.Series,
+    trusted: Mask,
+    held_out: Mask,
+    note: Notes,
+) -> Gain | None:
+    if held_out.sum() < FEWEST_ROWS:
+        note(
+            "Too few rows were checked at random to tell what the answers gained: "
+            f"{held_out.sum()}, where it takes {FEWEST_ROWS}. `labelsieve review --random` draws "
+            "more."
+        )
+        return None
+    if held_out.mean() > 0.5:  # leave enough to learn from
+        held_out = held_out & (np.cumsum(held_out) % 2 == 0)
+    features, rows = table.features, pl.Series(held_out)
+    # Their copies would give them away, unless equal rows are the rule.
+    is_hidden = features.hash_rows().is_in(features.filter(rows).hash_rows().implode())
+    is_hidden = is_hidden if is_hidden.mean() < 0.6 else rows  # type: ignore[operator]
+
+    def hits(labels: pl.Series, is_trusted: Mask) -> Mask:
+        twin = clone(model)
+        twin.fit_and_judge(
+            features,
+            labels.set(is_hidden, None),
+            table.groups,
+            is_trusted,
+            lambda done, count: None,
+        )
+        return twin.predict(features.filter(rows)) == corrected.filter(rows).to_numpy()
+
+    return measured_gain(hits(first, np.zeros_like(trusted)), hits(corrected, trusted))

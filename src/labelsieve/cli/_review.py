@@ -1,0 +1,92 @@
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+import labelsieve as ls
+from labelsieve.cli import _options as options
+from labelsieve.cli._printing import progress_bar
+from labelsieve.cli._summaries import print_standing
+
+
+@click.command(short_help="Check suspects in a browser, a spreadsheet or Label Studio.")
+@click.argument("folder", metavar="DIR", type=options.FOLDER)
+@click.option(
+    "--export",
+    type=options.FILE,
+    help="Write the next rows for someone else: .xlsx, .csv, or .json for Label Studio.",
+)
+@click.option(
+    "--rows",
+    type=click.IntRange(min=1),
+    default=100,
+    show_default=True,
+    metavar="N",
+    help="To export.",
+)
+@click.option(
+    "--merge",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Take the answers in an exported file. May be repeated.",
+)
+@click.option("--encoding", default="utf-8", metavar="NAME", help="Of a merged file, if not UTF-8.")
+@click.option(
+    "--random",
+    "only_random",
+    is_flag=True,
+    help="Draw every row at random, which narrows the error rate's interval fastest.",
+)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Else a free one."
+)
+@options.moved_data
+@options.as_json
+def review(
+    folder: Path,
+    export: Path | None,
+    rows: int,
+    merge: tuple[Path, ...],
+    encoding: str,
+    only_random: bool,
+    port: int,
+    data: Path | None,
+    as_json: bool,
+) -> None:
+    """Check the rows of the audit in DIR, the likeliest errors first. Answers are kept in DIR.
+
+    With --export, --merge or --json it does that and ends. Else it serves a page on this machine
+    until you press Ctrl-C.
+    """
+    with progress_bar() as bar:
+        bar.show("Working", None)
+        opened = ls.Review(
+            folder, data=data, only_random=only_random, on_note=bar.note, on_progress=bar.embedded
+        )
+    with opened:
+        merged = sum(opened.merge(path, encoding) for path in merge)
+        exported = 0 if export is None else opened.export(export, rows)
+        if not (merge or export or as_json):
+            ls.serve_review(opened, port, _announce)
+        standing = opened.standing()
+    if as_json:
+        click.echo(json.dumps({"merged": merged, "exported": exported, **asdict(standing)}))
+        return
+    if merge:
+        click.echo(f"New answers merged: {merged:,}.", err=True)
+    if export:
+        click.echo(
+            f"Rows written to {export}: {exported:,}." if exported else "No row is left to export.",
+            err=True,
+        )
+    print_standing(standing)
+
+
+def _announce(address: str) -> None:
+    click.echo(
+        f"Review at {address}\nEach answer is saved at once. Press Ctrl-C to stop.", err=True
+    )
+    if sys.stderr.isatty():
+        click.launch(address)

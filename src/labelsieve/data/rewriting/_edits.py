@@ -1,0 +1,33 @@
+"""Changes to a file's labels, and how they are made in a text."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+# Edits map a row to one of these, or to another row whose label cell it is to get. Copying a cell
+# keeps the file's own spelling, quoting and type.
+BLANK, DROP = -1, -2
+Edits = Mapping[int, int]
+
+
+class Place(NamedTuple):
+    """Where a row and its label stand in a text."""
+
+    record: slice
+    cell: slice
+    before: str = ""  # and what must stand around a cell that is not there yet
+    after: str = ""
+
+
+def edited(text: str, edits: Edits, place_of: Callable[[int], Place], blank: str | None) -> str:
+    """A format with no `blank` label loses the row instead."""
+    pieces, done = [], 0
+    for row, edit in sorted(edits.items()):
+        place = place_of(row)
+        cell = text[place_of(edit).cell] if edit >= 0 else blank if edit == BLANK else None
+        span = place.record if cell is None else place.cell
+        pieces += [
+            text[done : span.start],
+            "" if cell is None else place.before + cell + place.after,
+        ]
+        done = span.stop
+    return "".join([*pieces, text[done:]])

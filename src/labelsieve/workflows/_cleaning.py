@@ -1,0 +1,122 @@
+"""Write the user's table with its labels corrected."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from labelsieve.auditing import NONE_OF_THESE, UNANSWERED
+from labelsieve.data import NO_LABEL, format_suffix, refuse_overwriting, table_writer
+from labelsieve.data.rewriting import BLANK, DROP
+from labelsieve.data.tabular import Progress
+from labelsieve.errors import InputError
+from labelsieve.workflows._answer_book import AnswerBook
+from labelsieve.workflows._audited import run_audit
+from labelsieve.workflows._auditing import OWN_FILES
+from labelsieve.workflows._inputs import Notes, id_header
+from labelsieve.workflows._recipe import Recipe
+
+
+@dataclass(frozen=True)
+class CleaningSummary:
+    corrected: int  # by reviewers
+    blanked: int  # of none of the classes
+    relabelled: int  # unreviewed suspects
+    dropped: int
+    suspects_kept: int
+    changes: str  # the file that lists them
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def clean(
+    folder: str | Path,
+    out: str | Path,
+    *,
+    suspects: Literal["keep", "drop", "relabel"] = "keep",
+    data: str | Path | None = None,
+    on_note: Callable[[str], None] = lambda message: None,
+    on_progress: Progress = lambda done, count: None,
+) -> CleaningSummary:
+    """Apply the answers in an audit's folder to a copy of its table: `labelsieve clean`.
+
+    `suspects` says what becomes of flagged rows that nobody has checked.
+    """
+    folder, out = Path(folder), Path(out)
+    if suspects not in ("keep", "drop", "relabel"):
+        raise InputError(f"suspects is {suspects!r}. It must be 'keep', 'drop' or 'relabel'.")
+    recipe = Recipe.load(folder, data)
+    changes = out.with_name(out.name[: out.name.lower().rfind(format_suffix(out))] + ".changes.csv")
+    kept = [recipe.source, recipe.votes, recipe.proba, *(folder / name for name in OWN_FILES)]
+    refuse_overwriting([out, changes], kept)
+    audited = run_audit(recipe, Notes(lambda message: None), on_progress)
+    audit = audited.audit
+    with closing(AnswerBook.of_audit(folder, recipe, audited, on_note)) as book:
+        book.catch_up(audit.queue)
+    if book.file.label is None:
+        raise InputError("The table has no column of labels. Its classes are in consensus.csv.")
+    audit.rerank()
+
+    verdicts, answers = audit.queue.verdicts(), book.answers
+    given, is_suspect = verdicts.given, verdicts.flagged & (answers == UNANSWERED)
+    new = np.select([answers >= 0, answers == NONE_OF_THESE], [answers, NO_LABEL], given)
+    if suspects != "keep":
+        new = np.where(is_suspect, DROP if suspects == "drop" else verdicts.suggested, new)
+    rows = np.flatnonzero(new != given)
+    spellings = book.file.cells[book.file.label].cast(pl.String)
+    donors = _donors(spellings, given, book.classes, set(new[rows].tolist()))
+    book.file.write(
+        out,
+        {row: donors[code] for row, code in zip(rows.tolist(), new[rows].tolist(), strict=True)},
+    )
+
+    actions = np.select(
+        [new == DROP, new == NO_LABEL, is_suspect],
+        ["dropped", "blanked", "relabelled"],
+        "corrected",
+    )[rows]
+    listed = pl.DataFrame(
+        {
+            "row": rows,
+            "old": spellings.gather(rows),
+            "new": pl.Series(
+                [spellings[donors[code]] if code >= 0 else None for code in new[rows].tolist()],
+                dtype=pl.String,
+            ),
+            "change": pl.Series(actions.tolist(), dtype=pl.String),
+        }
+    )
+    if audited.ids is not None:
+        listed.insert_column(
+            1, audited.ids.gather(rows).alias(id_header(audited.ids.name, listed.columns))
+        )
+    with table_writer(changes) as write:
+        write(listed)
+    counts = {
+        name: int(np.sum(actions == name))
+        for name in ("corrected", "blanked", "relabelled", "dropped")
+    }
+    suspects_kept = int(is_suspect.sum()) if suspects == "keep" else 0
+    return CleaningSummary(**counts, suspects_kept=suspects_kept, changes=str(changes))
+
+
+def _donors(
+    spellings: pl.Series, given: Any, classes: list[str], needed: set[int]
+) -> dict[int, int]:
+    """For each class, a row that has its commonest spelling."""
+    donors = {NO_LABEL: BLANK, DROP: DROP}
+    for code in needed - donors.keys():
+        rows = np.flatnonzero((given == code) & (spellings.fill_null("") != "").to_numpy())
+        if not len(rows):
+            raise InputError(
+                f"No row of the table has the label {classes[code]!r}, so its form there is not "
+                "known. Give one such row that label by hand, and clean again."
+            )
+        own = spellings.gather(rows)
+        donors[code] = int(rows[(own == own.mode().sort()[0]).arg_true()[0]])
+    return donors
