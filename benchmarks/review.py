@@ -96,7 +96,7 @@ def intervals(data: Path) -> None:
         for name in SETS
     }
     means["Pooled"] = np.mean(list(means.values()), axis=0)
-    title = "Held at every stop, width in points, width over Wilson's, and the estimate's miss in points"
+    title = "Held at every stop; width in points; width over Wilson's; the estimate's miss"
     print_table(title, ["Set", "Default", "Only random"], map(line, means, means.values()))
 
 

@@ -115,4 +115,7 @@ def test_the_command_writes_consensus_and_annotators(tmp_path, monkeypatch, colu
     assert pl.read_csv("o/annotators.csv")["annotator"].to_list() == ["coin", "cy", "bo", "ada"]
     assert "<td>coin</td>" in (tmp_path / "o/report.html").read_text(encoding="utf-8")
     run("review", "o", "--export", "next.csv")
-    assert len(pl.read_csv("next.csv")) == 100
+    assert pl.read_csv("next.csv")["votes"].str.contains(r"^(ant|bee|cow) ×\d").all()
+    (tmp_path / "o/annotators.csv").write_text("name,phone\n")
+    run("audit", "t.csv", "--label", "label", "--out", "o")
+    assert (tmp_path / "o/annotators.csv").exists() and not (tmp_path / "o/consensus.csv").exists()

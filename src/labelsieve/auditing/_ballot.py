@@ -1,5 +1,6 @@
 """Annotators' votes as users pass them, and each annotator's rating."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,6 +72,10 @@ class Ballot:
     def consensus(self, known: Integers | None = None) -> Consensus:
         nothing = np.full(self.votes.shape[0], NO_LABEL, np.int32)
         return consensus(self.votes, self.proba, nothing if known is None else known)
+
+    def tally_text(self, row: int) -> str:
+        counts = Counter(self.targets.classes[self.votes.labels[self.votes.rows == row]].tolist())
+        return ", ".join(f"{name} ×{count}" for name, count in counts.most_common())
 
     def first_labels(self, seed: int) -> Targets:
         """What the votes say without the features."""

@@ -32,9 +32,11 @@ class Findings:
         return list(map(str, self.classes.tolist()))
 
     def cells(self, row: int, in_full: bool) -> list[tuple[str, str]]:
-        if self.evidence is None:
-            return cells_of(self.columns, [column.name for column in self.columns], row, in_full)
-        return cells_of(self.evidence.prepared.columns, self.evidence.telling, row, in_full)
+        columns, names = self.columns, [column.name for column in self.columns]
+        if self.evidence is not None:
+            columns, names = self.evidence.prepared.columns, self.evidence.telling
+        votes = [] if self.ballot is None else [("votes", self.ballot.tally_text(row))]
+        return [*votes, *cells_of(columns, list(dict.fromkeys(names)), row, in_full)]
 
 
 def by_committee(

@@ -21,6 +21,8 @@ RANKED, EVIDENCE, SUMMARY = "ranked.csv", "evidence.csv", "summary.json"
 CONSENSUS, ANNOTATORS = "consensus.csv", "annotators.csv"
 OWN_FILES = (RANKED, EVIDENCE, SUMMARY, CONSENSUS, ANNOTATORS, RECIPE, ANSWERS, "report.html")
 
+_HEADER_ENDS = (b",near_label", b",confidence,votes,worth", b",votes,accuracy,confusions")
+
 
 def audit_file(
     source: str | Path,
@@ -79,12 +81,19 @@ def audit_file(
         if name in tables:
             with table_writer(out / name) as write:
                 write(tables[name])
-        elif (out / RECIPE).exists():  # an earlier audit's, which would pass for this one's
-            (out / name).unlink(missing_ok=True)
+        elif _is_ours(out / name):  # an earlier audit's, which would pass for this one's
+            (out / name).unlink()
     with replacing(out / SUMMARY) as temporary:
         temporary.write_text(json.dumps(summary.as_dict(), indent=1) + "\n", encoding="utf-8")
     recipe.save(out)
     return summary
+
+
+def _is_ours(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.readline().rstrip().endswith(_HEADER_ENDS)
 
 
 def _tables(audit: Audit, summary: AuditSummary, ids: pl.Series | None) -> dict[str, pl.DataFrame]:

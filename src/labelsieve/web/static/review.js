@@ -51,7 +51,7 @@ function answer(choice) {
   const { code, suspect } = state.question;
   const said = state.classes[choice] ?? (choice === "none" ? "none of these" : choice);
   const copies = $("#copies input").checked;
-  send("answer", { code, answer: choice, copies }, `Saved: ${nameOf(suspect.shown)} is ${said}.`);
+  send("answer", { code, answer: choice, copies }, `Saved as ${said}: ${nameOf(suspect.shown)}`);
 }
 
 function nameOf(shown) {
