@@ -35,7 +35,7 @@ def read_votes(
         rows = _positions(rows, table.ids.cast(pl.String).str.strip_chars())
     own = table.classes.cast(pl.String)
     classes = read_classes(pl.concat([own, votes]).alias("vote"), recipe.labels, note)
-    people = annotators.replace("", None).to_frame("name")
+    people = annotators.str.replace_all(r"\s+", " ").replace("", None).to_frame("name")
     annotators = people.select(pl.first("name").over(pl.col("name").str.to_lowercase())).to_series()
     frame = pl.DataFrame({"row": rows, "annotator": annotators, "vote": classes[len(own) :]})
     return classes[: len(own)], frame
