@@ -21,6 +21,8 @@ from reviews_for_tests import (
 )
 from tables_for_tests import run, tickets
 
+import labelsieve as ls
+
 STORED = Path(__file__).parent / "stored"
 
 
@@ -117,6 +119,19 @@ def test_another_table_cannot_take_over_the_answers(arguments):
     tickets(seed=1)[0].write_csv("other.csv")
     assert "for other rows" in audit(*arguments, source="other.csv", code=2).stderr
     assert Path("out/ranked.csv").read_bytes() == before
+
+
+def test_a_folder_with_no_answers_serves_another_table_by_its_own_columns():
+    with ls.Review("out") as opened:
+        opened.question("a tab")
+    other = tickets(seed=1)[0].select("label", key="ticket", text="note")
+    other.write_csv("tickets.csv")
+    audit()
+    exported(rows=1).with_columns(answer=pl.lit("none")).write_csv("sheet.csv")
+    other.reverse().write_csv("tickets.csv")
+    review("--merge", "sheet.csv")
+    ls.clean("out", "c.csv")
+    assert pl.read_csv("c.changes.csv")["key"].equals(pl.read_csv("sheet.csv")["id"])
 
 
 def test_another_folders_sheet_is_refused():

@@ -12,7 +12,7 @@ from labelsieve.models import Verdicts, informative_posterior
 from labelsieve.noise.blending import (
     final_posterior,
     first_blend,
-    later_blend,
+    proven_blend,
     unmixing,
 )
 
@@ -72,9 +72,10 @@ def verdicts_from(chances: NDArray[np.float64], given: Integers, copies: Integer
     is_settled, shares = is_tiny[labels], chances.T[None].astype(np.float32)
     unmixed = unmixing(shares[..., is_labelled], labels) @ shares
     logs = np.log(shares + _LEAST_CHANCE)
-    first = first_blend(unmixed[..., is_labelled], logs[..., is_labelled], labels, is_settled)
+    first, proof = first_blend(unmixed[..., is_labelled], labels, is_settled)
     scores = np.concatenate([unmixed, logs])
-    blend = later_blend(scores[..., is_labelled], labels, is_settled, first)
+    own = scores[..., is_labelled]
+    blend = proven_blend(own, own[1:], labels, is_settled, first, proof)
     proba = blend.proba(scores).astype(float)
     known, final = proba[is_labelled], proba.copy()
     matrix = blend.matrix

@@ -22,7 +22,7 @@ from labelsieve.models._linear import fit_linear
 from labelsieve.models._neighbours import Neighbours, as_targets
 from labelsieve.models._search import Index
 from labelsieve.models._views import Layout, Space
-from labelsieve.noise.blending import first_blend, later_blend, posterior, unmixing
+from labelsieve.noise.blending import first_blend, later_blend, posterior, proven_blend, unmixing
 
 
 class CrossFit:
@@ -54,14 +54,14 @@ class CrossFit:
         shares = np.concatenate([votes, linear])
         self._unmixing = unmixing(shares, labels)
         shares = self._unmixing @ shares
-        logits = np.hstack([self._linear_scores, self._bayes_scores[:, None]]).transpose(1, 2, 0)
-        first = first_blend(shares, logits, labels, trusted)
+        first, proof = first_blend(shares, labels, trusted)
         # The linear model cannot hide a second fold, so only the votes correct labels.
         self._correcting = later_blend(shares[: len(votes)], labels, trusted, first)
-        del votes, linear, shares, logits
+        vote_count = len(votes)
+        del votes, linear, shares
 
         scores = self._by_fold(self._second_round)
-        self.blend = later_blend(scores, labels, trusted, first)
+        self.blend = proven_blend(scores, scores[vote_count:], labels, trusted, first, proof)
         self.proba = self.blend.proba(scores)
         scores -= scores.mean(axis=1, keepdims=True)
         self.scores = np.array([some / (some.std() + 1e-3) for some in scores], np.float16)

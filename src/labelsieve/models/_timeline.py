@@ -13,7 +13,14 @@ from scipy import ndimage
 from labelsieve.compiled import Floats, Integers
 from labelsieve.data import Typed
 from labelsieve.data.tabular import Features
-from labelsieve.noise.blending import Blend, final_posterior, first_blend, later_blend, unmixing
+from labelsieve.noise.blending import (
+    Blend,
+    final_posterior,
+    first_blend,
+    later_blend,
+    proven_blend,
+    unmixing,
+)
 
 Order = NDArray[np.intp]
 
@@ -103,7 +110,7 @@ def posterior_in_time(
     if len(np.unique(runs)) < classes:
         runs = labels
     is_settled = trusted | _is_confined(runs, stretches, classes)[runs]
-    check = first_blend(logs, logs, runs, is_settled)
+    check = proven_blend(logs, logs, runs, is_settled, *first_blend(logs, runs, is_settled))
     elsewhere = check.proba(logs).astype(float)
     checked = elsewhere * ((mended / (elsewhere @ check.matrix)) @ check.matrix.T)
     return np.where(is_settled[:, None], mended, checked)

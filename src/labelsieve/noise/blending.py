@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from labelsieve.noise._corruption import even_matrix
 from labelsieve.noise._fitting import Fit, Floats, Labels, Mask, softmax
 from labelsieve.noise._matrices import Matrix, destinations, joint_counts, with_rates
 
@@ -24,6 +25,7 @@ _CROWDINGS, _MOST_PROOF, _ROWS_THAT_DOUBLE_PROOF = (0.1, 0.18), 3.2, 4000
 # Expected misses for each row near a boundary.
 _USUAL_OVERLAP, _MOST_OVERLAP, _TELLING_OVERLAP = 1.6, 2.4, 0.015
 _SLIGHT_RATE, _TRACE_RATE = 0.03, 0.005
+_SOFTENINGS = np.geomspace(0.03, 1, 30, dtype=np.float32)
 _HIDDEN_NOISE = 0.2
 _ROWS_TO_BEAR_OUT = 6
 
@@ -91,26 +93,50 @@ def unmixing(shares: Floats, labels: Labels) -> Floats:
     return np.linalg.inv(matrix).T.astype(np.float32)
 
 
-def first_blend(shares: Floats, logits: Floats, labels: Labels, trusted: Mask) -> Blend:
+def first_blend(shares: Floats, labels: Labels, trusted: Mask) -> tuple[Blend, float]:
     """Blend plain `shares`, unmixed. Their logarithms could mimic any noise, and so hide its rate.
 
-    Where many rows lie between classes, the rates stay at a trace unless the data refutes that.
-    The `logits` of simple models do so best: noise makes the labels level off as those rise.
+    Also gives the proof that its noise still needs, which grows with the rows between classes.
     """
     fit = _started(shares, labels, trusted)
     fit.converge(_leaning(fit))
     _sharpen_across_gaps(fit)
-    noisy = Blend(*fit.parameters())
-    proof = np.interp(_crowding(fit.logits().T, fit.labels), _CROWDINGS, (0, _MOST_PROOF))
+    blend, crowding = Blend(*fit.parameters()), _crowding(fit.logits().T, fit.labels)
+    proof = float(np.interp(crowding, _CROWDINGS, (0, _MOST_PROOF)))
+    proof *= 1 + len(fit.labels) / _ROWS_THAT_DOUBLE_PROOF
+    # Shares gain more by chance than logits do, so they must show more.
+    return blend, 0 if proof == 0 or _gain_from_noise(fit) > 2 * proof else proof
+
+
+def proven_blend(
+    scores: Floats, logits: Floats, labels: Labels, trusted: Mask, first: Blend, proof: float
+) -> Blend:
+    """`later_blend`, but with only a trace of noise unless more gains `proof` in log likelihood.
+
+    The `logits` of simple models show it best: noise makes the labels level off as those rise.
+    """
+    noisy = later_blend(scores, labels, trusted, first)
     if proof == 0 or noisy.matrix.diagonal().min() > 1 - _SLIGHT_RATE:
         return noisy
-    proof *= 1 + len(fit.labels) / _ROWS_THAT_DOUBLE_PROOF
-    if (
-        _gain_from_noise(_started(logits, labels, trusted)) > proof
-        or _gain_from_noise(fit) > 2 * proof
-    ):
+    if _gain_from_noise(_started(logits, labels, trusted)) > proof:
         return noisy
-    return Blend(*fit.parameters(), is_undecided=True)
+    return _undecided(Fit(scores, labels, trusted), 1 - noisy.matrix.diagonal().mean())
+
+
+def _undecided(fit: Fit, rate: float) -> Blend:
+    """Even noise moves no boundary, so a fit under it draws them well whether it is there or not.
+
+    Its chances are then softened to what the labels bear out.
+    """
+    classes = len(fit.sizes)
+    fit.start_from(even_matrix(classes, min(rate, 0.4)), _FULL_TRUST)
+    fit.converge(0)
+    (weights, biases, _), logits = fit.parameters(), fit.logits()
+    given = (fit.labels, np.arange(len(fit.labels)))
+    scale = max(_SOFTENINGS, key=lambda scale: np.log(softmax(scale * logits)[given]) @ fit.counts)
+    return Blend(
+        scale * weights, scale * biases, even_matrix(classes, _TRACE_RATE), is_undecided=True
+    )
 
 
 def later_blend(scores: Floats, labels: Labels, trusted: Mask, first: Blend) -> Blend:
@@ -137,9 +163,10 @@ def _started(scores: Floats, labels: Labels, trusted: Mask) -> Fit:
 
 
 def _gain_from_noise(fit: Fit) -> float:
-    """In log likelihood, over a trace of noise. `fit` is left with that trace."""
+    """In log likelihood, over a trace of noise."""
     fit.converge(0)
-    likelihood, traces = fit.likelihood, np.full(len(fit.destinations), _TRACE_RATE)
+    likelihood = fit.likelihood
+    traces = np.full(len(fit.destinations), _TRACE_RATE)
     fit.start_from(with_rates(fit.destinations, traces), _FULL_TRUST)
     fit.converge(0)
     return likelihood - fit.likelihood

@@ -43,8 +43,13 @@ class AnswerBook:
         if len(file.cells) != len(labels):
             raise InputError("The table changed while it was being read. Run the command again.")
         columns = [name for name in file.cells.columns if name != file.label]
-        self.log = AnswerLog(folder / ANSWERS, {"columns": json.dumps(columns)})
-        self._keys = RowKeys(file.cells, json.loads(self.log.settings["columns"]), ids, labels)
+        self._keys = RowKeys(file.cells, columns, ids, labels)
+        table = {"columns": json.dumps(columns), "population": self._keys.population()}
+        self.log = AnswerLog(folder / ANSWERS, table)
+        if not table.items() <= self.log.settings.items():
+            self.log.start_over_if_unused(table)
+        if (known := json.loads(self.log.settings["columns"])) != columns:
+            self._keys = RowKeys(file.cells, known, ids, labels)
         self.file, self.classes, self.population = file, list(classes), self._keys.population()
         self._codes = {loose_label(name): code for code, name in enumerate(classes)}
         self._codes |= {name: code for code, name in enumerate(classes)}
@@ -185,8 +190,7 @@ class AnswerBook:
             for number, key, row in found
         )
         answered = [ticket for ticket, answers in self._standing.items() if answers]
-        is_in_use = answered or any(event.kind == "sent" for event in self.events)
-        if is_in_use and (
+        if self._tickets and (
             not found or (same_cells < len(found) / 2 and same_labels < 0.9 * len(found))
         ):
             raise InputError(

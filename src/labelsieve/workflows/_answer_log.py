@@ -75,6 +75,17 @@ class AnswerLog:
             self._file.execute("BEGIN IMMEDIATE")
             yield
 
+    def start_over_if_unused(self, settings: dict[str, str]) -> None:
+        """A log with no answer and no export holds nothing that another table would lose."""
+        with self.writing():
+            used = "SELECT 1 FROM events WHERE kind <> 'drawn' LIMIT 1"
+            if self._file.execute(used).fetchone():
+                return
+            self._file.execute("DELETE FROM events")
+            self._file.execute("DELETE FROM tickets")
+            self.settings |= settings | {"secret": secrets.token_hex(16)}
+            self._file.executemany("REPLACE INTO settings VALUES (?, ?)", self.settings.items())
+
     def add_ticket(self, key: RowKey) -> None:
         self._file.execute("INSERT INTO tickets VALUES (NULL, ?, ?, ?, ?)", key)
 
