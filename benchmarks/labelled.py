@@ -18,7 +18,7 @@ from labelsieve.noise import even_matrix, flip_labels, next_class_matrix
 
 BUNDLED = ("digits", "breast_cancer", "wine", "iris")
 TABLES = ("adult", "letter", "pendigits", "satimage", "mnist", *BUNDLED)
-# Shuffled parts of streams, which played no part in choosing the defaults.
+# Shuffled parts of streams, on which no default was chosen.
 UNSEEN = ("insects_gradual", "noaa_weather", "nsl_kdd", "wsn_ds")
 REAL = ("music_genre", "income94", "leaves")
 REAL += ("noisyag_news", "sentence_polarity", "trec_weak", "hausa_news")

@@ -93,6 +93,12 @@ def test_pandas_in_pandas_out():
     assert np.isnan(result.loc[0, "p_wrong"]) and not result.loc[0, "flagged"]
 
 
+def test_arrow_tables_and_labels_are_taken():
+    table = tickets()[0].to_arrow()
+    found = ls.audit(table.drop(["label"]), table["label"].combine_chunks())
+    assert found.classes.tolist() == ["billing", "shipping", "technical"]
+
+
 def test_the_form_and_order_of_the_columns_do_not_matter():
     table, _ = tickets()
     X, y = table.drop("label"), table["label"]

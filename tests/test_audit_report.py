@@ -58,4 +58,6 @@ def test_the_demo_shows_its_digits(opened, tmp_path):
 def test_no_page_calls_a_table_clean(opened, tmp_path, apart, rate, headline):
     X, truth = blobs(1500, 2, apart)
     ls.write_report(ls.audit(X, noisy(truth, rate)), tmp_path / "page.html")
-    assert headline in opened(tmp_path / "page.html").inner_text("h1")
+    page = opened(tmp_path / "page.html")
+    assert headline in page.inner_text("h1")
+    assert ("the data reveals" in page.inner_text("main")) == (apart == 9)

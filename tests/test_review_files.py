@@ -40,6 +40,7 @@ def ranked():
 def test_answers_are_merged_once_and_no_row_is_sent_twice():
     first, second = truly_answered(exported()), exported("second.csv")
     assert len({*first["row"], *second["row"]}) == 100
+    assert (second["suggested"] == TRUTH[second["row"].cast(int)]).mean() > 0.95
     result = review("--merge", "sheet.csv")
     assert (result["merged"], result["sent"]) == (50, 50)
     assert result["rate"]["found"] == (first["answer"] != first["given"]).sum() > 40

@@ -25,11 +25,15 @@ class Shown:
 @dataclass(frozen=True)
 class Suspect:
     shown: Shown
-    suggested: str
+    suggested: str  # the likeliest class other than the label
     p_wrong: float
     copies: int  # further rows with the same cells and label
     rivals: list[Shown]  # rows with the same cells and another label
     nearest: list[Shown]
+
+    @property
+    def best_guess(self) -> str:
+        return self.suggested if self.p_wrong > 0.5 else self.shown.label
 
 
 @dataclass(frozen=True)

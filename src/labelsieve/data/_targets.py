@@ -28,7 +28,7 @@ def label_codes(y: Any, rows: int | None) -> tuple[NDArray[np.int32], list[Hasha
         y = np.asarray(y)[:, 0]
     if isinstance(y, str) or not isinstance(y, Iterable):
         raise InputError(f"y is a {type(y).__name__}. Pass one label for each row of X.")
-    if hasattr(y, "__arrow_c_stream__") and not hasattr(y, "iloc"):
+    if type(y).__module__.startswith("pyarrow"):
         y = pl.Series(y)
     try:
         which, distinct = factorized(np.asarray(y) if _is_plain_pandas(y) else y)

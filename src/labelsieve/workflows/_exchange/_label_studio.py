@@ -38,7 +38,7 @@ def write_tasks(
 
 
 def _task(code: str, suspect: Suspect, has_pictures: bool) -> dict[str, Any]:
-    shown, is_flagged = suspect.shown, suspect.p_wrong > 0.5
+    shown = suspect.shown
     lines = [f"{name}: {text}" for name, text in shown.cells]
     data = {
         "text": "\n".join(
@@ -48,7 +48,7 @@ def _task(code: str, suspect: Suspect, has_pictures: bool) -> dict[str, Any]:
         "given_label": shown.label,
         CODE: code,
     }
-    choice = {"choices": [suspect.suggested if is_flagged else shown.label]}
+    choice = {"choices": [suspect.best_guess]}
     result = {"from_name": _CHOICES, "to_name": _SHOWN, "type": "choices", "value": choice}
     score = round(max(suspect.p_wrong, 1 - suspect.p_wrong), 4)
     return {

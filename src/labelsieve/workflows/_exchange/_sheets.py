@@ -25,7 +25,7 @@ def write_sheet(
 ) -> None:
     rows = [
         {"row": one.shown.row, "id": one.shown.id, "given": one.shown.label}
-        | {"suggested": one.suggested, ANSWER: None, "p_wrong": round(one.p_wrong, 3)}
+        | {"suggested": one.best_guess, ANSWER: None, "p_wrong": round(one.p_wrong, 3)}
         | {_header(name): text for name, text in one.shown.cells}
         for one in suspects
     ]
