@@ -57,7 +57,7 @@ def _differs_by_class(joint: Chances) -> bool:
         np.where(np.eye(classes), 1 - rate, rate / max(classes - 1, 1)) * joint.sum(axis=1)[:, None]
     )
     statistic, freedom = 2 * special.rel_entr(joint, even + 1e-12).sum(), classes**2 - classes - 1
-    # The counts are estimates, which about doubles their variance where classes overlap.
+    # The counts are estimates, so they vary more than true counts where classes overlap.
     return bool(special.chdtrc(freedom, statistic / 1.5) < 0.001 and statistic > 0.1 * errors)
 
 

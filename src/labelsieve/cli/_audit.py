@@ -23,13 +23,7 @@ from labelsieve.cli._summaries import print_audit, print_json
     type=options.FILE,
     help="Annotators' votes: a table with the columns row (or the id), annotator and vote.",
 )
-@click.option(
-    "--out",
-    type=options.FOLDER,
-    default="labelsieve-audit",
-    show_default=True,
-    help="The folder to write.",
-)
+@options.out_folder("labelsieve-audit")
 @options.as_json
 @options.seed
 @options.labels

@@ -9,13 +9,7 @@ from labelsieve.cli._summaries import print_json
 
 
 @click.command(short_help="A tour on handwritten digits with planted errors.")
-@click.option(
-    "--out",
-    type=options.FOLDER,
-    default="labelsieve-demo",
-    show_default=True,
-    help="The folder to write.",
-)
+@options.out_folder("labelsieve-demo")
 @options.as_json
 @options.seed
 def demo(out: Path, as_json: bool, seed: int) -> None:

@@ -114,3 +114,9 @@ def reading(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(_READING):
         decorated = option(decorated)
     return decorated
+
+
+def out_folder(default: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return click.option(
+        "--out", type=FOLDER, default=default, show_default=True, help="The folder to write."
+    )

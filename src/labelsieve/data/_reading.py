@@ -72,9 +72,8 @@ def read_blocks(
     cells, rows = CellReader(request), 0
     columns: dict[str, None] = {}
     unseen, ignore = dict.fromkeys([*roles, *ignore]), [*ignore, *ignore_if_present]
-    for frame in _frames(source, request):
-        frame.columns = list(map(literal_name, frame.columns))
-        frame, lines = _unnested(frame.drop(LINE)), frame[LINE]
+    for numbered in read_untyped(source, request):
+        frame, lines = numbered.drop(LINE), numbered[LINE]
         columns.update(dict.fromkeys(frame.columns))
         found = {name: find_column(name, frame.columns) for name in [*roles, *ignore]}
         objects = tuple(f"{name}." for name in ignore if not found[name])
@@ -106,7 +105,7 @@ def read_blocks(
         raise no_such_column(name, list(columns))
 
 
-def read_untyped(source: Path, request: Request) -> Iterator[pl.DataFrame]:
+def read_untyped(source: str | Path, request: Request) -> Iterator[pl.DataFrame]:
     """The rows of `read_blocks`, with every column as the file has it, and their `LINE`."""
     for frame in _frames(source, request):
         frame.columns = list(map(literal_name, frame.columns))

@@ -44,13 +44,15 @@ class AnswerBook:
             raise InputError("The table changed while it was being read. Run the command again.")
         columns = [name for name in file.cells.columns if name != file.label]
         self._keys = RowKeys(file.cells, columns, ids, labels)
-        table = {"columns": json.dumps(columns), "population": self._keys.population()}
+        self.population = self._keys.population()
+        table = {"columns": json.dumps(columns), "population": self.population}
         self.log = AnswerLog(folder / ANSWERS, table)
         if not table.items() <= self.log.settings.items():
             self.log.start_over_if_unused(table)
         if (known := json.loads(self.log.settings["columns"])) != columns:
             self._keys = RowKeys(file.cells, known, ids, labels)
-        self.file, self.classes, self.population = file, list(classes), self._keys.population()
+            self.population = self._keys.population()
+        self.file, self.classes = file, list(classes)
         self._codes = {loose_label(name): code for code, name in enumerate(classes)}
         self._codes |= {name: code for code, name in enumerate(classes)}
         self.answers = np.full(len(labels), UNANSWERED, np.int32)
@@ -89,7 +91,10 @@ class AnswerBook:
         """Tell `queue` of all that has been added, also by other processes."""
         self._read()
         for news in self._for_queue:
-            queue.record_draw(news) if isinstance(news, Draw) else queue.record(*news)
+            if isinstance(news, Draw):
+                queue.record_draw(news)
+            else:
+                queue.record(*news)
         self._for_queue.clear()
 
     def ticket(self, row: int) -> int:

@@ -1,4 +1,4 @@
-"""The file of answers: a SQLite log that is only ever added to."""
+"""The file of answers: a SQLite log that, once in use, is only added to."""
 
 import secrets
 import sqlite3

@@ -133,3 +133,8 @@ def _tables(audit: Audit, summary: AuditSummary, ids: pl.Series | None) -> dict[
         )
     chances = pl.col("^(p_wrong|confidence|worth)$").round_sig_figs(6)
     return {name: frame.with_columns(chances) for name, frame in tables.items()}
+
+
+def kept_files(folder: Path, recipe: Recipe) -> list[str | Path | None]:
+    """An audit's inputs and its own files, which no other command's output may replace."""
+    return [recipe.source, recipe.votes, recipe.proba, *(folder / name for name in OWN_FILES)]

@@ -16,7 +16,7 @@ from labelsieve.data.tabular import Progress
 from labelsieve.errors import InputError
 from labelsieve.workflows._answer_book import AnswerBook
 from labelsieve.workflows._audited import run_audit
-from labelsieve.workflows._auditing import OWN_FILES
+from labelsieve.workflows._auditing import kept_files
 from labelsieve.workflows._inputs import Notes, id_header
 from labelsieve.workflows._recipe import Recipe
 
@@ -52,15 +52,14 @@ def clean(
         raise InputError(f"suspects is {suspects!r}. It must be 'keep', 'drop' or 'relabel'.")
     recipe = Recipe.load(folder, data)
     changes = out.with_name(out.name[: out.name.lower().rfind(format_suffix(out))] + ".changes.csv")
-    kept = [recipe.source, recipe.votes, recipe.proba, *(folder / name for name in OWN_FILES)]
-    refuse_overwriting([out, changes], kept)
+    refuse_overwriting([out, changes], kept_files(folder, recipe))
     audited = run_audit(recipe, Notes(lambda message: None), on_progress)
     audit = audited.audit
     with closing(AnswerBook.of_audit(folder, recipe, audited, on_note)) as book:
         book.catch_up(audit.queue)
     if book.file.label is None:
         raise InputError("The table has no column of labels. Its classes are in consensus.csv.")
-    audit.rerank()
+    audit.queue.rerank()
 
     verdicts, answers = audit.queue.verdicts(), book.answers
     given, is_suspect = verdicts.given, verdicts.flagged & (answers == UNANSWERED)
@@ -110,8 +109,9 @@ def _donors(
 ) -> dict[int, int]:
     """For each class, a row that has its commonest spelling."""
     donors = {NO_LABEL: BLANK, DROP: DROP}
+    is_spelled = (spellings.fill_null("") != "").to_numpy()
     for code in needed - donors.keys():
-        rows = np.flatnonzero((given == code) & (spellings.fill_null("") != "").to_numpy())
+        rows = np.flatnonzero((given == code) & is_spelled)
         if not len(rows):
             raise InputError(
                 f"No row of the table has the label {classes[code]!r}, so its form there is not "

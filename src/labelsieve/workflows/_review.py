@@ -17,7 +17,7 @@ from labelsieve.workflows import _exchange as exchange
 from labelsieve.workflows._answer_book import AnswerBook
 from labelsieve.workflows._answer_log import Event
 from labelsieve.workflows._audited import run_audit
-from labelsieve.workflows._auditing import OWN_FILES
+from labelsieve.workflows._auditing import kept_files
 from labelsieve.workflows._inputs import Notes, source_name
 from labelsieve.workflows._recipe import Recipe
 
@@ -136,14 +136,8 @@ class Review:
 
     def export(self, path: str | Path, rows: int = 100) -> int:
         """Write the next rows for another reviewer, and count them. No row is sent twice."""
-        path, recipe = Path(path), self._recipe
-        kept = [
-            recipe.source,
-            recipe.votes,
-            recipe.proba,
-            *(self._folder / name for name in OWN_FILES),
-        ]
-        refuse_overwriting(exchange.files_of(path), kept)
+        path = Path(path)
+        refuse_overwriting(exchange.files_of(path), kept_files(self._folder, self._recipe))
         self._refuse_to_lose(path)
         with self._writing():
             taken = self._take(rows, list(self._shown.values()))

@@ -8,6 +8,8 @@ from typing import NamedTuple
 BLANK, DROP = -1, -2
 Edits = Mapping[int, int]
 
+INSTEAD = "Choose an --out that ends in .csv, .jsonl or .parquet."
+
 
 class Place(NamedTuple):
     """Where a row and its label stand in a text."""

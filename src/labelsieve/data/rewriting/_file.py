@@ -12,7 +12,7 @@ from labelsieve.data._reading import read_untyped
 from labelsieve.data._request import LINE, ReadOptions, Request
 from labelsieve.data._whole import joined_as_stored
 from labelsieve.data._writing import format_suffix, replacing, table_writer
-from labelsieve.data.rewriting._edits import BLANK, DROP, Edits
+from labelsieve.data.rewriting._edits import BLANK, DROP, INSTEAD, Edits
 from labelsieve.data.rewriting._texts import edited_text
 from labelsieve.data.rewriting._workbook import write_edited_workbook
 from labelsieve.errors import InputError
@@ -95,10 +95,7 @@ class LabelledFile:
         meant = _edited_frame(self.cells.select(pl.col(label)), label, edits)[label]
         written = self.read(out, label, label, self.request.options).cells[label]
         if not _as_text(written).equals(_as_text(meant)):
-            raise InputError(
-                "The labels could not be changed in the file's own layout. Choose an --out that "
-                "ends in .csv, .jsonl or .parquet."
-            )
+            raise InputError(f"The labels could not be changed in the file's own layout. {INSTEAD}")
 
 
 def _as_text(labels: pl.Series) -> pl.Series:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from labelsieve.data._arff import QUOTED
 from labelsieve.data._request import Request
-from labelsieve.data.rewriting._edits import DROP, Edits, Place, edited
+from labelsieve.data.rewriting._edits import DROP, INSTEAD, Edits, Place, edited
 from labelsieve.errors import InputError
 
 _LINE_END = r"\r\n?|\n"
@@ -26,10 +26,7 @@ def edited_text(
 
     def place_of(row: int) -> Place:
         if not (found := pattern.match(text, starts[lines[row] - 1])):
-            raise InputError(
-                f"Line {lines[row]} cannot be changed in place. Choose an --out that ends in .csv, "
-                ".jsonl or .parquet."
-            )
+            raise InputError(f"Line {lines[row]} cannot be changed in place. {INSTEAD}")
         record = slice(*found.span())
         if request.format == "json_lines":
             return _in_object(text, _skip(text, found.start()), column)._replace(record=record)

@@ -6,7 +6,6 @@ A library that loads and saves a workbook would lose its charts and its formulas
 import re
 import zipfile
 from collections.abc import Sequence
-from itertools import count
 from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
@@ -14,7 +13,7 @@ from python_calamine import CalamineWorkbook
 from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name
 
 from labelsieve.data._request import Request
-from labelsieve.data.rewriting._edits import DROP, Edits
+from labelsieve.data.rewriting._edits import DROP, INSTEAD, Edits
 from labelsieve.errors import InputError
 
 _ROW = re.compile(r'<row\b[^>]*?\br="(\d+)"[^>]*?(?:/>|>.*?</row>)', re.DOTALL)
@@ -22,7 +21,6 @@ _CELL = re.compile(r'<c\b([^>]*?\br="([A-Z]+\d+)"[^>]*?)(?:/>|>(.*?)</c>)', re.D
 _TYPE = re.compile(r'\st="\w+"')
 _FORMULA = re.compile(r"<f\b[^>]*?(?:/>|>.*?</f>)", re.DOTALL)
 _TIED_TO_ROWS = re.compile(r"<(f|mergeCell|hyperlink|tablePart|drawing|legacyDrawing)\b")
-_INSTEAD = "Choose an --out that ends in .csv, .jsonl or .parquet."
 
 
 def write_edited_workbook(
@@ -55,16 +53,16 @@ def _edited_sheet(xml: str, column: int, lines: Sequence[int], edits: Edits) -> 
     rows = {int(found[1]): found[0] for found in _ROW.finditer(xml)}
     by_line = {lines[row]: edit for row, edit in edits.items()}
     if not by_line.keys() <= rows.keys():
-        raise InputError(f"This workbook's rows cannot be changed in place. {_INSTEAD}")
+        raise InputError(f"This workbook's rows cannot be changed in place. {INSTEAD}")
     if DROP in edits.values() and _TIED_TO_ROWS.search(xml):
-        raise InputError(f"Dropping rows would break the sheet's formulas or layout. {_INSTEAD}")
-    dropped, shift = count(1), 0
+        raise InputError(f"Dropping rows would break the sheet's formulas or layout. {INSTEAD}")
+    shift = 0
 
     def rewritten(found: re.Match[str]) -> str:
         nonlocal shift
         row, line = found[0], int(found[1])
         if (edit := by_line.get(line)) == DROP:
-            shift = next(dropped)
+            shift += 1
             return ""
         if edit is not None:
             row = _with_label(row, line, column, None if edit < 0 else rows[lines[edit]])

@@ -81,7 +81,8 @@ class Levels:
         which, distinct = factorized(texts.fill_null(""))
         counts: dict[str, int] = {}
         for text, count in zip(distinct, np.bincount(which).tolist(), strict=True):
-            counts[_level(text)] = counts.get(_level(text), 0) + count
+            level = _level(text)
+            counts[level] = counts.get(level, 0) + count
         common = sorted((-count, text) for text, count in counts.items() if count > 1)
         if len(counts) > 1 and -sum(count for count, _ in common) > len(texts) / 4:
             return cls(name, [text for _, text in common[:_MOST_LEVELS]])
