@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+import re
 import threading
 import zlib
 from collections.abc import Callable
@@ -19,6 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels never allocate, so they can do without reference counts, which cost more than their sums.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_DEFINES_KERNELS = re.compile(rb"\n@(kernel|inlined|subroutine|Entry|Routine)\b|llvm")
 
 
 def kernel(function: Function) -> Function:
@@ -97,9 +99,7 @@ def _through_cache(dispatcher: Any, types: tuple[Any, ...]) -> Any:
 def _fingerprint() -> int:
     package = Path(__file__).parent.parent
     sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
-    kernels = b"".join(
-        text for text in sources if b"labelsieve.compiled" in text or b"llvm" in text
-    )
+    kernels = b"".join(filter(_DEFINES_KERNELS.search, sources))
     # Numba numbers the files of one name without a lock, so machines must not share a name.
     settings = numba.config.BOUNDSCHECK, numba.config.CPU_NAME, numba.config.CPU_FEATURES
     machine = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()

@@ -10,12 +10,12 @@ from labelsieve.data.tabular._encoder import (
     Vocabulary,
     is_free_text,
 )
+from labelsieve.data.tabular._matching import typed_columns
 from labelsieve.data.tabular._preparing import (
     Choices,
     Prepared,
     Preparer,
     notes_on_unused,
-    typed_columns,
     unused,
 )
 from labelsieve.data.tabular._screening import ID, PATH, ROW_NUMBER, holds_images
