@@ -10,7 +10,7 @@ from labelsieve.data._live import Habits, Live
 from labelsieve.data._names import as_names, column_named, find_column, loose_name, no_such_column
 from labelsieve.data._reading import Block, read_blocks
 from labelsieve.data._request import ReadOptions
-from labelsieve.data._stored import StoredFormat
+from labelsieve.data._stored import Part, StoredFormat
 from labelsieve.data._targets import NO_LABEL, Targets, label_codes, several_labels, trusted_mask
 from labelsieve.data._whole import as_text, read_classes, read_table, stacked
 from labelsieve.data._writing import (
@@ -35,6 +35,7 @@ __all__ = [
     "LabelReader",
     "Live",
     "Matching",
+    "Part",
     "ReadOptions",
     "Rows",
     "Spellings",

@@ -1,4 +1,4 @@
-"""Our own files: a zip of JSON and plain arrays, never a pickle. Field names are the format."""
+"""Our own files: a zip of JSON and plain arrays, never a pickle."""
 
 import dataclasses
 import datetime
@@ -7,7 +7,7 @@ import io
 import json
 import os
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -29,12 +29,45 @@ _MOMENTS: dict[str, Any] = {
 }
 
 
-class StoredFormat:
-    """`parts` are the dataclasses and named tuples that such a file may hold."""
+class Part:
+    """How a dataclass or named tuple is stored: its keys in the file, and the field of each.
 
-    def __init__(self, noun: str, version: int, parts: Iterable[type] = ()) -> None:
+    `Part(Mark, "name size", crc="checksum")` has three keys. The first two are also the fields'
+    names, and the key `crc` holds the field `checksum`. A key that an older file lacks leaves its
+    field at the default. A table that no longer fits its class fails here, and not in a file.
+    """
+
+    def __init__(self, kind: type, keys: str = "", /, **renamed: str) -> None:
+        self.kind, self.fields = kind, {key: key for key in keys.split()} | renamed
+        if unmatched := set(self.fields.values()) ^ set(_field_names(kind)):
+            raise TypeError(f"{kind.__name__} and its stored keys differ in {sorted(unmatched)}.")
+
+    def items(self, value: Any) -> list[tuple[str, Any]]:
+        """Each key, with what `value` has for it."""
+        return [(key, getattr(value, field)) for key, field in self.fields.items()]
+
+    def built(self, stored: Mapping[str, Any]) -> Any:
+        return self.kind(**{self.fields[key]: value for key, value in stored.items()})
+
+
+def _field_names(kind: Any) -> list[str]:
+    return list(getattr(kind, "_fields", None) or [f.name for f in dataclasses.fields(kind)])
+
+
+class StoredFormat:
+    """`parts` is what such a file may hold, by the name that each has there.
+
+    Bare classes are stored under their own names and those of their fields.
+    """
+
+    def __init__(
+        self, noun: str, version: int, parts: Mapping[str, Part] | Iterable[type] = ()
+    ) -> None:
         self._noun, self._version = noun, version
-        self._parts: dict[str, Any] = {part.__name__: part for part in parts}
+        if not isinstance(parts, Mapping):
+            parts = {kind.__name__: Part(kind, " ".join(_field_names(kind))) for kind in parts}
+        self._parts: Mapping[str, Part] = parts
+        self._names = {part.kind: name for name, part in self._parts.items()}
 
     def write(
         self, path: Path, header: dict[str, Any], files: dict[str, bytes], compress: bool
@@ -83,13 +116,11 @@ class StoredFormat:
 
     def encoded(self, value: Any, files: dict[str, bytes]) -> Any:
         """`value` as JSON takes it. Its arrays and frames are added to `files`."""
-        kind = type(value).__name__
         if type(value) in (str, int, float, bool, type(None)):
             return value
-        if self._parts.get(kind) is type(value):
-            names = getattr(value, "_fields", None) or [f.name for f in dataclasses.fields(value)]
-            fields = {name: self.encoded(getattr(value, name), files) for name in names}
-            return {"part": kind, "fields": fields}
+        if name := self._names.get(type(value)):
+            fields = {key: self.encoded(one, files) for key, one in self._parts[name].items(value)}
+            return {"part": name, "fields": fields}
         if isinstance(value, np.ndarray) and value.dtype != object:
             file, name = io.BytesIO(), f"{len(files)}.npy"
             np.save(file, value, allow_pickle=False)
@@ -103,7 +134,7 @@ class StoredFormat:
             return {"dict": [self.encoded(list(pair), files) for pair in value.items()]}
         if isinstance(value, list | tuple | np.ndarray):
             items = [self.encoded(item, files) for item in value]
-            tag = "tuple" if kind == "tuple" else "objects"
+            tag = "tuple" if type(value) is tuple else "objects"
             return items if isinstance(value, list) else {tag: items}
         return self._encoded_cell(value)
 
@@ -129,8 +160,9 @@ class StoredFormat:
         match value:
             case list():
                 return [self.decoded(item, read) for item in value]
-            case {"part": kind, "fields": fields}:
-                return self._parts[kind](**{k: self.decoded(v, read) for k, v in fields.items()})
+            case {"part": name, "fields": fields}:
+                stored = {key: self.decoded(one, read) for key, one in fields.items()}
+                return self._parts[name].built(stored)
             case {"array": name}:
                 return np.load(io.BytesIO(read(name)), allow_pickle=False)
             case {"frame": name}:
