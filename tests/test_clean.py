@@ -155,9 +155,11 @@ def test_a_workbook_keeps_its_formulas_charts_and_other_sheets():
         assert [name for name in old.namelist() if old.read(name) != new.read(name)] == [
             "xl/worksheets/sheet2.xml"
         ]
-    assert (
-        "would break" in run("clean", "out", "--out", "c.xlsx", "--suspects", "drop", code=2).stderr
-    )
+    run("clean", "out", "--out", "d.xlsx", "--suspects", "drop")
+    run("clean", "out", "--out", "d.parquet", "--suspects", "drop")
+    left = openpyxl.load_workbook("d.xlsx", data_only=True)["Tickets"]["B"][4:]
+    assert [cell.value for cell in left] == pl.read_parquet("d.parquet")[:, 0].to_list()
+    assert len(left) < len(TABLE)
 
 
 ROWS = [(1, "a"), (2, "b b"), (3, None), (4, "c,d"), (5, "a")]
