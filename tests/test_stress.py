@@ -253,7 +253,8 @@ def test_bad_options_are_refused_before_any_run(command, options, message):
 def test_a_filter_that_wipes_out_a_class_does_not_pass_for_a_winner(tmp_path):
     labels = np.arange(len(X)) % 10 == 0  # nothing in the features tells these rows
     found = ls.stress(X, labels, "c45", filters="ipf", noise="even:0.1", n_jobs=1)
-    assert any("ipf removed a whole class" in note for note in found.notes)
+    assert any("ipf doubted every row of a class" in note for note in found.notes)
+    assert found.runs["classes_lost"].max() == 0
     ls.write_report(found, tmp_path / "report.html")
     assert "no model clearly beats guessing" in (tmp_path / "report.html").read_text("utf-8")
 

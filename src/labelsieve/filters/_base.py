@@ -121,7 +121,11 @@ class Filter(BaseEstimator, ABC):
             random,
             self.standardize,
         )
-        self.flagged_[rows] = self._flags(sample)
+        flags = self._flags(sample)
+        # A filter that doubts every row of a class has only failed to learn that class.
+        is_spared = np.bincount(sample.given[~flags], minlength=sample.classes) == 0
+        self.spared_classes_ = self.classes_[is_spared]
+        self.flagged_[rows] = flags & ~is_spared[sample.given]
         self.sample_indices_ = np.flatnonzero(~self.flagged_)
 
     def _check_settings(self) -> None:

@@ -105,10 +105,10 @@ class MultiClassifier(Filter):
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         self.fit(X, y)
-        is_kept = np.ones(len(self.flagged_), bool)
-        is_kept[self._labelled] = self._labels >= 0
-        self.sample_indices_, rows = np.flatnonzero(is_kept), self._labelled[self._labels >= 0]
-        y = with_classes(y, rows, self._labels[self._labels >= 0], Targets.of(y, None).given)
+        is_relabelled = self.flagged_[self._labelled] & (self._labels >= 0)
+        rows = self._labelled[is_relabelled]
+        self.sample_indices_ = np.union1d(self.sample_indices_, rows)
+        y = with_classes(y, rows, self._labels[is_relabelled], Targets.of(y, None).given)
         return rows_of(X, self.sample_indices_), rows_of(y, self.sample_indices_)
 
     def _flags(self, sample: Sample) -> Mask:

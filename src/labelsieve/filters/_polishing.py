@@ -47,9 +47,16 @@ class Polishing(Filter):
         self.fit(X, y)
         rows, edits = self._labelled, CellEdits()
         for name, (changed, donors) in self._donors.items():
-            edits[name] = rows[changed], values_at(X, name, rows[donors])
-        given = Targets.of(y, None).given
-        return edited(X, edits), with_classes(y, rows[self._relabelled], self._classes, given)
+            if (is_flagged := self.flagged_[rows[changed]]).any():
+                edits[name] = (
+                    rows[changed[is_flagged]],
+                    values_at(X, name, rows[donors[is_flagged]]),
+                )
+        classes, given = (
+            self._classes[self.flagged_[rows[self._relabelled]]],
+            Targets.of(y, None).given,
+        )
+        return edited(X, edits), with_classes(y, np.flatnonzero(self.relabelled_), classes, given)
 
     def _flags(self, sample: Sample) -> Mask:
         folds, predicted = sample.folds(self.folds), np.empty(len(sample), np.intp)

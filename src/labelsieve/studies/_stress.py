@@ -153,18 +153,23 @@ def stress(
     measures = complexity(study.X, study.truth, seed)
     table = tidy(runs, 0 if stream else 1 / (FOLDS - 1))
     forecasts = [] if stream else forecast(measures)
-    notes += _lost_classes(runs)
+    notes += _notes_on_whole_classes(runs)
     sizes = len(study), len(study.classes), float(np.bincount(study.truth).max() / len(study))
     return Stress(table, runs, measures, forecasts, *sizes, stream, notes)
 
 
-def _lost_classes(runs: pl.DataFrame) -> list[str]:
-    if "classes_lost" not in runs:
-        return []
-    shares = runs.group_by("filter", maintain_order=True).agg((pl.col("classes_lost") > 0).mean())
+def _notes_on_whole_classes(runs: pl.DataFrame) -> list[str]:
+    wordings = {
+        "classes_spared": "doubted every row of a class in {:.0%} of its runs. They were kept.",
+        "classes_lost": "removed a whole class in {:.0%} of its runs. See their macro-F1.",
+    }
     return [
-        f"The filter {name} removed a whole class in {share:.0%} of its runs. See their macro-F1."
-        for name, share in shares.iter_rows()
+        f"The filter {name} {wording.format(share)}"
+        for measure, wording in wordings.items()
+        if measure in runs
+        for name, share in runs.group_by("filter", maintain_order=True)
+        .agg((pl.col(measure) > 0).mean())
+        .iter_rows()
         if share
     ]
 

@@ -35,11 +35,7 @@ class TableSetting(NamedTuple):
 
 def held_out(study: Study, repeats: int, seed: int) -> list[NDArray[np.intp]]:
     """The folds of stratified cross-validation. A group, or a row's copies, stay together."""
-    groups: Any = study.groups
-    if groups is None:
-        groups = first_copies(list(Table(study.X).typed()))
-        # Where equal rows are the rule, new rows will have equals too.
-        groups = groups if len(np.unique(groups)) > 0.4 * len(groups) else np.arange(len(groups))
+    groups = first_copies(list(Table(study.X).typed())) if study.groups is None else study.groups
     if len(np.unique(groups)) < 2 * FOLDS:
         raise InputError(f"A study needs at least {2 * FOLDS} labelled rows, or groups of them.")
     _, firsts, which, sizes = np.unique(
@@ -108,12 +104,14 @@ def table_runs(
         X, y, truth, train = noisy.X, noisy.y, noisy.truth, train[noisy.rows]
     known: Any = truth
     if setting.filter is not None:
+        labels = set(y.tolist())
         with blaming(f"The filter {setting.filter[0]}"):
             groups, is_wrong = None if study.groups is None else study.groups[train], y != truth
-            X, y, flagged, kept = _filtered(setting.filter[1], X, y, groups, seed)
+            X, y, flagged, kept, spared = _filtered(setting.filter[1], X, y, groups, seed)
         known, found = truth[kept], np.sum(flagged & is_wrong)
         shared["flagged"] = float(flagged.mean())
-        shared["classes_lost"] = len(set(truth.tolist()) - set(y.tolist()))
+        shared["classes_spared"] = spared
+        shared["classes_lost"] = len(labels - set(y.tolist()))
         if is_wrong.any():
             shared |= {"precision": found / max(1, flagged.sum()), "recall": found / is_wrong.sum()}
     new, runs = rows_of(study.X, test), []
@@ -137,19 +135,21 @@ def table_runs(
 
 def _filtered(
     chosen: Any, X: Any, y: NDArray[Any], groups: Any, seed: int
-) -> tuple[Any, NDArray[Any], NDArray[np.bool_], NDArray[np.intp]]:
-    """The rows to learn, which were flagged, and which of the first they are."""
+) -> tuple[Any, NDArray[Any], NDArray[np.bool_], NDArray[np.intp], int]:
+    """The rows to learn, the flags, the places of those rows, and the number of classes spared.
+
+    Another library's filter is measured as it is, even if it removes a whole class.
+    """
     if isinstance(chosen, str) and chosen.lower() == "audit":
         flagged = audit(X, y, groups, seed).flagged
+        is_spared = ~np.isin(y, y[~flagged])
+        flagged = flagged & ~is_spared
         kept = np.flatnonzero(~flagged)
-        return rows_of(X, kept), y[kept], flagged, kept
+        return rows_of(X, kept), y[kept], flagged, kept, len(set(y[is_spared].tolist()))
     chosen = filters.named(chosen, seed) if isinstance(chosen, str) else seeded(chosen, seed)
     left, labels = chosen.fit_resample(X, y)
     kept = np.asarray(chosen.sample_indices_)
     flagged = getattr(chosen, "flagged_", ~np.isin(np.arange(len(y)), kept))
-    # A filter that leaves nothing has left nothing to choose by.
-    return (
-        (left, np.asarray(labels), flagged, kept)
-        if len(kept)
-        else (X, y, flagged, np.arange(len(y)))
-    )
+    if not len(kept):  # so it has left nothing to choose by
+        left, labels, kept = X, y, np.arange(len(y))
+    return left, np.asarray(labels), flagged, kept, len(getattr(chosen, "spared_classes_", ()))
