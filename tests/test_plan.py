@@ -13,7 +13,7 @@ from labelsieve.studies.planning._curves import Cell, Curve
 from labelsieve.workflows._prices import read_tiers
 
 X, Y = blobs(400, apart=3)
-CROWD, EXPERT = ls.Tier("crowd", 0.01, 0.3), ls.Tier("expert", 0.5)
+CROWD, EXPERT = ls.Tier("crowd", 0.01, 0.3, shared=0), ls.Tier("expert", 0.5)
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +42,7 @@ def test_a_vote_between_two_classes_is_wrong_as_the_binomial_says(votes):
 
 def test_votes_do_not_mend_shared_mistakes_and_mend_confusable_ones_slowly():
     assert ls.Tier("a", 1, 0.3, shared=0.2).vote_noise(9, 10) == pytest.approx(0.2, abs=0.002)
-    assert ls.Tier("a", 1, 0.3, "confusable").vote_noise(5, 10) > 1.3 * CROWD.vote_noise(5, 10)
+    assert ls.Tier("a", 1, 0.3, "confusable", 0).vote_noise(5, 10) > 1.3 * CROWD.vote_noise(5, 10)
 
 
 def test_a_curve_is_carried_on_to_ten_times_the_rows():
@@ -163,7 +163,7 @@ def test_what_cannot_be_planned_is_refused(plan, settings, message):
 )
 def test_a_price_list_is_read_as_people_type_it(text, tmp_path):
     (tmp_path / "prices.csv").write_text(text, encoding="utf-8")
-    expected = [CROWD, ls.Tier("expert", 1.5, 0.005)]
+    expected = [CROWD, ls.Tier("expert", 1.5, 0.005, shared=0)]
     assert read_tiers(tmp_path / "prices.csv", ls.ReadOptions()) == expected
 
 
@@ -173,7 +173,7 @@ def test_a_price_list_may_be_a_workbook(tmp_path):
             [["Tier", "Price", "Noise"], ["a", 1, 0.3], ["b", 2, "Measured"]]
         ):
             (book.worksheets() or [book.add_worksheet()])[0].write_row(place, 0, row)
-    expected = [ls.Tier("a", 1, 0.3), ls.Tier("b", 2, "measured")]
+    expected = [ls.Tier("a", 1, 0.3, shared=0), ls.Tier("b", 2, "measured")]
     assert read_tiers(tmp_path / "prices.xlsx", ls.ReadOptions()) == expected
 
 

@@ -12,7 +12,7 @@ from scipy import special
 from labelsieve.data import CellEdits, Table, Typed, column_named
 from labelsieve.data.tabular import is_free_text
 from labelsieve.errors import InputError
-from labelsieve.noise._reference import Reference, Values, hits, ranks_among, tilted
+from labelsieve.noise._reference import Reference, Sampler, Values, ranks_among, tilted
 from labelsieve.noise._spec import Spec
 
 _SPREADS_IN_RANGE = 5
@@ -67,6 +67,7 @@ class CellNoise:
             and (spec.kind == "missing" or not (column.kind == "date" or is_free_text(column)))
         }
         self._columns = {name: one for name, one in usable.items() if len(one.ordered)}
+        self._samplers = {name: Sampler(spec.exact) for name in self._columns}
         if not self._columns:
             raise InputError(f"{spec.kind} noise needs a column of numbers or of categories.")
         if spec.form == "nnar":
@@ -87,7 +88,7 @@ class CellNoise:
                 ranks = ranks_among(column.ordered, old)
                 chances = tilted(rates, ranks if spec.form == "nar" else (ranks + by_row) / 2)
             rows: NDArray[np.intp] = np.flatnonzero(
-                hits(chances * np.isfinite(old), draws, spec.exact)
+                self._samplers[name].picks(chances * np.isfinite(old), draws)
             )
             if spec.kind == "missing":
                 edits[name] = rows, [None] * len(rows)

@@ -11,13 +11,12 @@ from scipy import special
 from labelsieve.data import loose_label, read_blocks
 from labelsieve.errors import InputError
 from labelsieve.noise._corruption import drawn_labels, even_matrix, next_class_matrix
-from labelsieve.noise._reference import Reference, Values, hits, ranks_among, tilted
-from labelsieve.noise._spec import Spec
+from labelsieve.noise._reference import Reference, Sampler, Values, ranks_among, tilted
+from labelsieve.noise._spec import CONFUSABLE_CLASSES, Spec
 
 Codes = NDArray[np.int32]
 
 _BY_ROW = ("adversarial", "borderline", "by-features")  # each row has a wrong class of its own
-_CONFUSABLE = 3
 _PULL = 2.0  # of a random direction of the features toward each wrong class
 
 
@@ -25,7 +24,7 @@ class LabelNoise:
     def __init__(
         self, spec: Spec, reference: Reference, proba: Values | None, seed: list[int]
     ) -> None:
-        self._spec, self._reference = spec, reference
+        self._spec, self._reference, self._sampler = spec, reference, Sampler(spec.exact)
         setup, self._random = np.random.default_rng(seed).spawn(2)
         # At a rate of 1: the share of each class that changes, and where that goes.
         flips = _flips(spec, reference, proba) * (1 - np.eye(reference.classes))
@@ -66,7 +65,7 @@ class LabelNoise:
         elif self._spec.form == "nar":
             chances = tilted(rates, self._class_ranks[given])
         chances = np.minimum(chances * self._reach[given], 1) * (given >= 0)
-        return np.where(hits(chances, draws, self._spec.exact), labels, given).astype(np.int32)
+        return np.where(self._sampler.picks(chances, draws), labels, given).astype(np.int32)
 
     def _projected(self, X: Any) -> Values:
         return (self._reference.points(X) @ self._directions - self._centre) / self._spread
@@ -87,9 +86,11 @@ def _flips(spec: Spec, reference: Reference, proba: Values | None) -> Values:
         flips[by_size[0], by_size[1]] = 1
     elif spec.kind in ("next", "pair"):
         flips = next_class_matrix(classes, 1)
-    elif spec.kind == "confusable" and classes > _CONFUSABLE + 1:
+    elif spec.kind == "confusable" and classes > CONFUSABLE_CLASSES + 1:
         confusion = reference.confusion(proba) - np.diag(np.full(classes, np.inf))
-        np.put_along_axis(flips, np.argsort(-confusion)[:, :_CONFUSABLE], 1 / _CONFUSABLE, axis=1)
+        np.put_along_axis(
+            flips, np.argsort(-confusion)[:, :CONFUSABLE_CLASSES], 1 / CONFUSABLE_CLASSES, axis=1
+        )
     else:
         flips = even_matrix(classes, 1)
     return flips

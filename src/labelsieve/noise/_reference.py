@@ -81,10 +81,20 @@ def tilted(rates: Values, ranks: Values) -> Values:
     return rates + np.minimum(rates, 1 - rates) * (2 * ranks - 1)
 
 
-def hits(chances: Values, draws: Values, exact: bool) -> NDArray[np.bool_]:
-    if not exact:
-        return draws < chances
-    # Pareto sampling: the same draws, cut where they give the expected number.
-    with np.errstate(divide="ignore", invalid="ignore"):
-        odds = draws * (1 - chances) / ((1 - draws) * chances)
-    return odds.argsort(kind="stable").argsort() < round(chances.sum())
+class Sampler:
+    """Picks rows by their chances: each by its own draw, or `exact`ly as many as are expected."""
+
+    def __init__(self, exact: bool) -> None:
+        self._exact = exact
+        self._owed = 0.0  # the part of a row that earlier blocks rounded away
+
+    def picks(self, chances: Values, draws: Values) -> NDArray[np.bool_]:
+        if not self._exact:
+            return draws < chances
+        self._owed += chances.sum()
+        count = min(max(round(self._owed), 0), np.count_nonzero(chances))
+        self._owed -= count
+        # Pareto sampling: the same draws, cut where they give that number.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            odds = draws * (1 - chances) / ((1 - draws) * chances)
+        return odds.argsort(kind="stable").argsort() < count

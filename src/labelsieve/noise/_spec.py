@@ -15,6 +15,7 @@ LABEL_KINDS = (
 )
 CELL_KINDS = ("uniform-cells", "gaussian", "salt-and-pepper", "missing")
 FORMS = ("ncar", "nar", "nnar")
+CONFUSABLE_CLASSES = 3  # for each true class, as in Gharawi, Alsubhi and Ramaswamy (2023)
 
 _OTHER_NAMES = {
     **dict.fromkeys(("uniform", "symmetric"), "even"),
@@ -43,7 +44,7 @@ class Spec:
         What the chance depends on: nothing (`ncar`), the true value (`nar`), or the other
         features too (`nnar`).
     exact
-        Change exactly the expected number in each block, and not each row by its own draw.
+        Change exactly the expected number, and not each row by its own draw.
     sigma
         For `gaussian`: so many of the column's standard deviations, unclipped. By default it is a
         fifth of the column's range, and values stay within that.

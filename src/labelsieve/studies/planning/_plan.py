@@ -10,6 +10,7 @@ import numpy as np
 
 from labelsieve.errors import InputError
 from labelsieve.models.catalogue import hard_vote
+from labelsieve.noise._spec import CONFUSABLE_CLASSES
 from labelsieve.studies._running import Runner
 from labelsieve.studies._study import by_name
 from labelsieve.studies._table_runs import adjusted, table_model
@@ -169,7 +170,9 @@ def _ways(tiers: Sequence[Tier], pilot: Pilot, notes: list[str]) -> list[Way]:
             )
         measure = pilot.crowd.vote_noise if tier.kind == "measured" and pilot.crowd else None
         rates = [measure(count) if measure else tier.vote_noise(count, classes) for count in _VOTES]
-        wrong_classes = min(classes - 1, 3) if tier.kind == "confusable" else classes - 1
+        wrong_classes = (
+            min(classes - 1, CONFUSABLE_CLASSES) if tier.kind == "confusable" else classes - 1
+        )
         if rates[0] >= wrong_classes / (wrong_classes + 1):
             notes.append(f"Tier {tier.name!r} is no better than guessing, and is left out.")
             continue

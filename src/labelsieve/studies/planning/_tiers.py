@@ -8,11 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelsieve.errors import InputError
+from labelsieve.noise._spec import CONFUSABLE_CLASSES
 
 Kind = Literal["even", "confusable", "measured"]
 
-_DRAWS = 100_000
-_CONFUSABLE = 3
+_DRAWS = 100_000  # simulated items, for a standard error under 0.002
+# The part of a crowd's mistakes that all its annotators share. It is the median of the parts at
+# which `vote_noise` matches the real error of three votes in five crowds: music genres 0, CIFAR-10N
+# 0.32, sentence polarity 0.51, income 0.86 and leaves 0.88.
+_USUALLY_SHARED = 0.5
 
 
 @dataclass(frozen=True)
@@ -38,16 +42,19 @@ class Tier:
     price: float
     noise: float | Literal["measured"] = 0.0
     kind: Kind = "even"
-    shared: float = 0.0
+    shared: float | None = None
 
     def __post_init__(self) -> None:
         if not self.name:
             raise InputError("Every tier needs a name.")
         if isinstance(self.shared, str):
             raise InputError(f"The shared mistakes of tier {self.name!r} must be a share, as 0.05.")
+        if self.shared is None:
+            usual = 0.0 if isinstance(self.noise, str) else _USUALLY_SHARED * self.noise
+            object.__setattr__(self, "shared", usual)
         if self.noise == "measured":
             object.__setattr__(self, "kind", "measured")
-        elif isinstance(self.noise, str) or not 0 <= self.shared <= self.noise < 1:
+        elif isinstance(self.noise, str) or not 0 <= (self.shared or 0) <= self.noise < 1:
             raise InputError(
                 f"Tier {self.name!r} needs a noise from 0 to below 1, such as 0.3, or 'measured'. "
                 "Its shared mistakes are a part of that."
@@ -62,10 +69,12 @@ class Tier:
 
     def vote_noise(self, votes: int, classes: int) -> float:
         """How often the commonest of so many labels is wrong. Not for a measured tier."""
-        assert not isinstance(self.noise, str)
+        assert not isinstance(self.noise, str) and self.shared is not None
         if votes == 1:
             return self.noise
-        wrong_classes = min(classes - 1, _CONFUSABLE) if self.kind == "confusable" else classes - 1
+        wrong_classes = (
+            min(classes - 1, CONFUSABLE_CLASSES) if self.kind == "confusable" else classes - 1
+        )
         own, random = (self.noise - self.shared) / (1 - self.shared), np.random.default_rng(0)
         is_wrong = random.random((_DRAWS, votes)) < own
         drawn = is_wrong * random.integers(1, wrong_classes + 1, (_DRAWS, votes))
