@@ -4,15 +4,31 @@ from labelsieve.data._columns import Table, Typed, factorized, sparse_entries
 from labelsieve.data._editing import CellEdits, edited, rows_of, values_at
 from labelsieve.data._encoding import LARGEST, Encoder, Rows
 from labelsieve.data._features import is_missing
-from labelsieve.data._labels import LabelReader, Matching, Spellings, check_class_count, loose_label
+from labelsieve.data._forms import Forms
+from labelsieve.data._labels import (
+    MINUS_ONE,
+    LabelReader,
+    Matching,
+    Spellings,
+    check_class_count,
+    loose_label,
+)
 from labelsieve.data._limits import check_row_count
 from labelsieve.data._live import Habits, Live
+from labelsieve.data._measurements import refuse_whole_measurements
 from labelsieve.data._names import as_names, column_named, find_column, loose_name, no_such_column
 from labelsieve.data._reading import Block, read_blocks
 from labelsieve.data._request import ReadOptions
 from labelsieve.data._stored import Part, StoredFormat
 from labelsieve.data._targets import NO_LABEL, Targets, label_codes, several_labels, trusted_mask
-from labelsieve.data._whole import as_text, read_classes, read_table, stacked
+from labelsieve.data._whole import (
+    as_text,
+    doubtful_minus_one,
+    read_classes,
+    read_table,
+    read_with_votes,
+    stacked,
+)
 from labelsieve.data._writing import (
     beside,
     format_suffix,
@@ -27,10 +43,12 @@ from labelsieve.data._writing import (
 
 __all__ = [
     "LARGEST",
+    "MINUS_ONE",
     "NO_LABEL",
     "Block",
     "CellEdits",
     "Encoder",
+    "Forms",
     "Habits",
     "LabelReader",
     "Live",
@@ -49,6 +67,7 @@ __all__ = [
     "check_class_count",
     "check_row_count",
     "column_named",
+    "doubtful_minus_one",
     "edited",
     "factorized",
     "find_column",
@@ -62,7 +81,9 @@ __all__ = [
     "read_blocks",
     "read_classes",
     "read_table",
+    "read_with_votes",
     "refuse_overwriting",
+    "refuse_whole_measurements",
     "replacing",
     "rounded",
     "rows_of",

@@ -20,7 +20,7 @@ MISSING += ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
 
 _TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 _NUMBER_START = r"^[-+−(]?[$€£¥₹]? ?[-+−]?[.,]?\d"
-_DECIMAL_POINT = r"\.(\d{1,2}|\d{4,})$|^-?(0|\d{4,})?\.\d"
+_DECIMAL_POINT = r"\.(\d{1,2}|\d{4,})$|^-?(0|\d{4,})?\.\d+$"
 _DATE_SHAPE = r"^\w{1,9}[-/. ] ?\w{1,9}[-/., ] ?\d"
 
 

@@ -70,10 +70,31 @@ def squashed(values: Any) -> Any:
     return np.float32(np.sign(values) * np.log2(1 + np.abs(np.float64(values))))
 
 
+def without_tensors(data: Any) -> Any:
+    """A tensor, or a list of them, as an array. A tensor's items never equal each other as keys."""
+    if isinstance(data, list | tuple) and data and _is_tensor(data[0]):
+        rows = list(map(without_tensors, data))
+        return np.array(rows) if len(set(map(np.shape, rows))) == 1 else rows
+    if not _is_tensor(data):
+        return data
+    if hasattr(data, "detach"):  # PyTorch's may carry gradients, or be of a type that NumPy lacks
+        data = data.detach().cpu()
+        data = data.float() if data.is_floating_point() and data.element_size() < 4 else data
+        return data.numpy()
+    return np.asarray(data)
+
+
+def _is_tensor(data: Any) -> bool:
+    return (
+        hasattr(data, "__dlpack__") and not isinstance(data, np.ndarray) and hasattr(data, "shape")
+    )
+
+
 class Table:
     """A frame, array, sparse matrix, list of dicts or list of texts, cut into slices on demand."""
 
     def __init__(self, data: Any) -> None:
+        data = without_tensors(data)
         if isinstance(data, pl.Series):
             data = data.to_frame()
         elif hasattr(data, "tocsr"):
@@ -135,6 +156,13 @@ class Table:
                 _add_texts(columns, name, cells)
             else:
                 _add_sparse(columns, cells)
+        if hasattr(self._data, "iloc"):
+            # A single row is a dict, in which such a category is a bare number.
+            for name, dtype in self._data.dtypes.items():
+                if are_codes(dtype):
+                    columns.numbers[name, NUMBER] = self._data[name].to_numpy(
+                        np.float64, na_value=np.nan
+                    )
         return columns
 
     def records(self) -> Iterable[Mapping[Hashable, Any]]:
@@ -203,7 +231,19 @@ def _named_cells(data: Any) -> Iterable[tuple[Hashable, Any]]:
     return [(SPARSE_NAME, sparse_column(data))]
 
 
-def _from_pandas(cells: Any) -> NDArray[Any]:
+def are_codes(dtype: Any) -> bool:
+    """Whether it is a pandas Categorical of numbers that have no order."""
+    return dtype.name == "category" and dtype.categories.dtype.kind in "iuf" and not dtype.ordered
+
+
+def code_names(dtype: Any) -> list[str]:
+    return [str(code).removesuffix(".0") for code in dtype.categories.tolist()]
+
+
+def _from_pandas(cells: Any) -> NDArray[Any] | pl.Series:
+    if are_codes(cells.dtype):
+        names = pl.Series([*code_names(cells.dtype), None], dtype=pl.String)
+        return names.gather(cells.cat.codes.to_numpy(np.int64))
     if cells.dtype.kind in "biuf":
         return np.asarray(cells.to_numpy(np.float64, na_value=np.nan))
     return np.asarray(cells, "datetime64[us]" if cells.dtype.kind == "M" else object)

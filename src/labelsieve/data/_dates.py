@@ -5,7 +5,18 @@ import polars as pl
 from labelsieve.data._conventions import Convention
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_PART = rf"(?:\d{{1,2}}|(?:{'|'.join(_MONTHS)})[a-z]*)"
+# What may follow those letters, in English and in the languages whose months begin alike.
+_ENDINGS = ["uary|uari?|vier|eiro", "ruary|ruari?|rero|braio", "ch|s|zo|ts", "il|ile", "o"]
+_ENDINGS += [
+    "e|i|io|ho",
+    "y|i|io|ho",
+    "ust|usti|ustus",
+    "t|tember|tembre|tiembre",
+    "ober|obre|ubre",
+]
+_ENDINGS += ["ember|embre|iembre|embro", "ember|embre"]
+_MONTH = "|".join(f"{start}(?:{ends})?" for start, ends in zip(_MONTHS, _ENDINGS, strict=True))
+_PART = rf"(?:\d{{1,2}}|{_MONTH})"
 _DATE = (
     rf"(?i)^(?<a>\d{{4}}|{_PART})(?:st|nd|rd|th)?(?<gap>[-/. ]) ?(?<b>{_PART})(?:st|nd|rd|th)?"
     r"[-/., ] ?(?<c>\d{4}|\d{1,2})"

@@ -22,16 +22,16 @@ _LIVE_CELL_LINES = 100  # rows wait behind an open quote
 
 def read_delimited(pieces: Iterator[str], request: Request) -> Iterator[pl.DataFrame]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
-    line, text = _from_header(pieces, request)
+    above, text = _from_header(pieces, request)
     request.separator = _separator(text, request.anchor)
-    parser = _Parser(request.separator, line, request)
+    parser = _Parser(request.separator, above, request)
     for piece in chain([text], pieces):
         yield from parser.frames(piece)
     yield from parser.finish()
 
 
-def _from_header(pieces: Iterator[str], request: Request) -> tuple[int, str]:
-    """The number of lines above the header, and the text that has arrived from there on."""
+def _from_header(pieces: Iterator[str], request: Request) -> tuple[list[str], str]:
+    """The lines above the header, and the text that has arrived from there on."""
     text, rows = "", []
     for piece in pieces:
         text += piece
@@ -44,7 +44,7 @@ def _from_header(pieces: Iterator[str], request: Request) -> tuple[int, str]:
             if lines[header].count('"') % 2:  # a name has a line break in it
                 while header and "".join(lines[:header]).count('"') % 2:
                     header -= 1
-            return header, text.split("\n", header)[-1]
+            return lines[:header], text.split("\n", header)[-1]
         mistyped = any(len(row) > 1 and near_matches(anchor, row, cutoff=0.75) for row in rows)
         if mistyped or len(lines) == HEADER_SEARCH_ROWS:
             break
@@ -73,9 +73,10 @@ def _separator(text: str, anchor: str) -> str:
 class _Parser:
     """Polars parses regular text. The `csv` module takes the rest, and can name a bad line."""
 
-    def __init__(self, separator: str, line: int, request: Request) -> None:
+    def __init__(self, separator: str, above: list[str], request: Request) -> None:
         self._separator, self._request = separator, request
-        self._line = line  # lines wholly parsed
+        self._line = len(above)  # lines wholly parsed
+        self._above = next(csv.reader(above[-1:], delimiter=separator), [])
         self._unclosed = ""  # a row whose quoted cell goes on in the next piece
         self._grid: Grid | None = None
 
@@ -85,7 +86,7 @@ class _Parser:
             rows, _, text = self._careful_rows(text, limit=1)
             if not rows:
                 return
-            self._grid = Grid(rows[0], self._request)
+            self._grid = Grid(rows[0], self._request, self._above)
         frame = self._quick_frame(text, self._grid) if text else None
         if frame is None:
             rows, lines, _ = self._careful_rows(text)

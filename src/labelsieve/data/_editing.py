@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from labelsieve.data._columns import Table
+from labelsieve.data._columns import Table, are_codes, code_names
 
 # For each column, some rows and their new values. None is a missing cell.
 CellEdits = dict[Hashable, tuple[NDArray[np.intp], Sequence[Any]]]
@@ -35,7 +35,11 @@ def edited(X: Any, edits: CellEdits) -> Any:
     if hasattr(data, "iloc"):
         data = data.copy()
         for name, (rows, values) in edits.items():
-            cells = _filled(data[name].to_numpy(), rows, values)
+            new = values
+            if are_codes(dtype := data[name].dtype):  # they were read as text
+                codes = dict(zip(code_names(dtype), dtype.categories, strict=True))
+                new = [codes.get(value, value) for value in values]
+            cells = _filled(data[name].to_numpy(), rows, new)
             is_kept = not isinstance(data[name].dtype, np.dtype)  # such types can hold a gap
             data[name] = data[name]._constructor(
                 cells, data.index, data[name].dtype if is_kept else None

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal
@@ -17,6 +17,7 @@ Matching = Literal["auto", "exact", "loose"]
 MAX_CLASSES = 1000
 
 _NO_LABEL = set(MISSING) - {"-"}  # "+" and "-" are common classes
+MINUS_ONE = "-1"
 _NOTES = 5
 _FEW_CLASSES, _MANY_FRACTIONS = 30, 100
 
@@ -55,11 +56,27 @@ def refuse_measurements(distinct: pl.Series, rows: int, may_be_codes: bool) -> N
         )
 
 
+def is_minus_one_a_class(others: Collection[str], matching: Matching) -> bool:
+    """Beside those classes. Elsewhere it is the mark that many tools give a row with no label."""
+    is_signed = any(re.fullmatch(r"-\d+(\.\d+)?", name) for name in others)
+    return is_signed or set(others) <= ({"1"} if matching == "loose" else {"0", "1"})
+
+
+def _lists_several(name: str, known: Collection[str]) -> bool:
+    if re.fullmatch(r"\d+,\d+|\[[-+\d., ]+[\])]", name):  # a decimal comma, or an interval
+        return False
+    parts = {loose_label(part.strip(" '\"")) for part in re.split("[,;|#]", name.strip("[]"))}
+    are_known = [part in known for part in parts]
+    # doccano joins labels with #, which stands between two words in hardly any class's name.
+    is_joined = bool(re.search(r"\w#[^\W\d]", name)) and any(are_known)
+    return len(parts) > 1 and (name.startswith("[") or all(are_known) or is_joined)
+
+
 @dataclass
 class Spellings:
     """What a `LabelReader` has met."""
 
-    classes: dict[str, str] = field(default_factory=dict)  # by loose spelling
+    classes: dict[str, str] = field(default_factory=dict)  # by loose spelling; "" for no label
     stored: dict[Hashable, int | bool] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -69,18 +86,25 @@ class Spellings:
 
 
 class LabelReader:
-    """Maps each label of a stream to the first spelling of its class, or to null for no label."""
+    """Maps each label of a stream to the first spelling of its class, or to null for no label.
+
+    -1 is judged only with `known` spellings, which keep the verdict for the rest of the stream.
+    """
 
     def __init__(
         self, matching: Matching, note: Callable[[str], None], known: Spellings | None = None
     ) -> None:
+        self._judges_minus_one = known is not None and matching != "exact"
         self._matching, self._note, known = matching, note, known or Spellings()
         self._classes, self._stored, self._notes = known.classes, known.stored, known.notes
 
     def read(self, labels: pl.Series) -> pl.Series:
         """The classes, as text."""
         if labels.dtype.is_nested():
-            raise InputError(f"Column {labels.name!r} holds several labels a row. It needs one.")
+            raise InputError(
+                f"Column {labels.name!r} holds lists, which allow several labels a row. It needs "
+                "one plain value a row."
+            )
         if labels.dtype in (pl.Binary, pl.Duration):
             raise InputError(
                 f"Column {labels.name!r} is {labels.dtype}. Labels are text or numbers."
@@ -89,20 +113,43 @@ class LabelReader:
         distinct = text.unique(maintain_order=True).drop_nulls()
         refuse_measurements(distinct, text.count(), self._matching != "auto")
         spellings = distinct.to_list()
+        self._find_non_classes(labels.name, spellings)
         classes = {spelling: self._class_of(spelling) for spelling in spellings}
         check_class_count(len(set(classes.values()) - {None}))
         self._refuse_doubtful_na(labels.name, spellings)
         if labels.dtype.is_integer() or labels.dtype == pl.Boolean:
             values = labels.unique(maintain_order=True).drop_nulls()
-            self._stored.update(zip(classes.values(), values, strict=True))
+            pairs = zip(classes.values(), values, strict=True)
+            self._stored.update((name, value) for name, value in pairs if name is not None)
         changed = {spelling: name for spelling, name in classes.items() if name != spelling}
         return text.replace(changed) if changed else text
+
+    def _find_non_classes(self, column: str, spellings: list[str]) -> None:
+        """Among the spellings that are new. A stream that has begun does not stop for one."""
+        typed = {loose_label(spelling): spelling.strip() for spelling in reversed(spellings)}
+        new = [key for key in typed if key not in self._classes and key not in _NO_LABEL]
+        if not new:
+            return
+        known = {*new, *(key for key, name in self._classes.items() if name)}
+        lists = [key for key in new if self._matching == "auto" and _lists_several(key, known)]
+        if lists and not self._classes:
+            raise InputError(
+                f"Column {column!r} holds several labels a row, such as {typed[lists[-1]]!r}. It "
+                "needs one. If that is the name of one class, pass --labels exact."
+            )
+        self._classes.update(dict.fromkeys(lists, ""))
+        if self._judges_minus_one and MINUS_ONE in known:
+            others = known - {MINUS_ONE}
+            if MINUS_ONE in new and not is_minus_one_a_class(others, self._matching):
+                self._classes[MINUS_ONE] = ""
+            elif "0" in others and self._classes:  # too late for the features to be asked
+                self._note("The label '-1' is read as a class. For no label, leave it blank.")
 
     def _class_of(self, spelling: str) -> str | None:
         if self._matching == "exact":
             return spelling if spelling.strip() else None
         key = loose_label(spelling)
-        if key in _NO_LABEL:
+        if key in _NO_LABEL or self._classes.get(key) == "":
             if key:
                 self._note_once(f"The label {spelling!r} is read as no label.")
             return None
@@ -112,7 +159,7 @@ class LabelReader:
         return name
 
     def _refuse_doubtful_na(self, column: str, spellings: list[str]) -> None:
-        codes = self._classes.values()
+        codes = list(filter(None, self._classes.values()))
         if (
             self._matching == "auto"
             and "NA" in spellings

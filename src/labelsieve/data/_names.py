@@ -22,6 +22,21 @@ def literal_name(name: str) -> str:
     return f"{name} " if name == "*" or (name[:1], name[-1:]) == ("^", "$") else name
 
 
+def list_name(name: str) -> str:
+    """The column that `name` would be one number of, as `vector.3` is of `vector`."""
+    return re.sub(r"(?<=.)\.\d+$", "", name)
+
+
+def unnamed(place: int) -> str:
+    """What a column with no name is called, as in pandas."""
+    return f"Unnamed: {place}"
+
+
+def anchor_among(names: Sequence[str]) -> str:
+    """The first that a header must spell out, if any."""
+    return next((name for name in names if not re.match(r"unnamed:\d", loose_name(name))), "")
+
+
 def find_column(name: str, columns: Collection[str]) -> str | None:
     if name in columns:
         return name

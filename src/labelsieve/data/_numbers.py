@@ -22,10 +22,13 @@ class WrittenNumbers:
         self._cells, self._decimal = cells, decimal
         self._parts = cells.str.replace("−", "-").str.extract_groups(_NUMBER).struct.unnest()
         self._digits = self._parts["digits"].str.replace_all("[ '’]", "")
-        self._doubtful = self._digits.str.contains(_TWO_READINGS)
+        # Scientific notation groups no digits. Programs write it, so it shows no habit of people.
+        is_plain = self._parts["power"].is_null()
+        self._doubtful = self._digits.str.contains(_TWO_READINGS) & is_plain
         self._point = self._digits.str.contains(_POINT) & ~self._doubtful
         self._comma = self._digits.str.contains(_COMMA) & ~self._doubtful
-        decimal.observe(cells.name, self._point, self._comma)
+        self._comma &= is_plain | self._digits.str.contains(",")
+        decimal.observe(cells.name, self._point & is_plain, self._comma)
 
     def values(self, lines: pl.Series) -> pl.Series:
         """The numbers, with null for other cells. Call it once every column has been observed."""

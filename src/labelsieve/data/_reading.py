@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 
@@ -14,10 +15,18 @@ from labelsieve.data._cells import CellReader
 from labelsieve.data._columns import SPARSE
 from labelsieve.data._delimited import read_delimited
 from labelsieve.data._excel import read_excel
+from labelsieve.data._exports import accepted_only
+from labelsieve.data._forms import Forms, with_both_readings
 from labelsieve.data._json import read_json_array, read_json_lines
 from labelsieve.data._limits import MAX_COLUMNS
 from labelsieve.data._live import CellError, Habits, Live
-from labelsieve.data._names import find_column, literal_name, near_matches, no_such_column
+from labelsieve.data._names import (
+    anchor_among,
+    find_column,
+    literal_name,
+    near_matches,
+    no_such_column,
+)
 from labelsieve.data._parquet import read_parquet
 from labelsieve.data._request import LINE, ReadOptions, Request
 from labelsieve.data._svmlight import read_svmlight
@@ -71,6 +80,7 @@ def read_blocks(
     wanted: Sequence[str] = (),
     needs_features: bool = True,
     live: Live | None = None,
+    forms: Forms | None = None,
 ) -> Generator[Block, None, None]:
     """Read a table in blocks, in flat memory. `-` is standard input.
 
@@ -86,10 +96,14 @@ def read_blocks(
         If any, the only features to read. They come under these names, however the file has them.
     live
         For a stream that must not stop at a malformed record.
+    forms
+        How earlier rows of the same stream wrote their dates and vectors.
     """
-    request = Request([*roles, *wanted, ""][0], options, note, wanted=wanted, live=live)
+    anchor = anchor_among([*roles, *wanted])
+    request = Request(anchor, options, note, wanted=wanted, live=live, roles=roles, is_typed=True)
     habits = live.habits if live else Habits()
-    cells = CellReader(request, habits)
+    cells, written = CellReader(request, habits), forms or Forms(habits.units, bool(habits.rows))
+    note_once = cache(note)
     columns: dict[str, None] = {}
     unseen = dict.fromkeys(name for name in [*roles, *ignore] if name not in habits.roles)
     if habits.rows:  # the stream goes on, and its ignored columns were checked when it began
@@ -99,6 +113,12 @@ def read_blocks(
     def block_of(numbered: pl.DataFrame, found: dict[str, str | None], inside: list[str]) -> Block:
         frame, lines = numbered.drop(LINE), numbered[LINE]
         features = frame.drop({*filter(None, found.values()), *inside})
+        if spare := [] if wanted else sorted(request.unnamed.intersection(features.columns)):
+            features = features.drop(spare)
+            note_once(
+                "Columns with no name in the header are no features. Name one to use it, or pass "
+                f"--id {spare[0]!r} if it names the rows."
+            )
         is_first = not habits.rows and request.share_read is not None
         if needs_features and is_first and not (features.width or wanted):
             raise InputError("No column is left to learn from. The table needs features.")
@@ -106,11 +126,16 @@ def read_blocks(
         held = {name: frame[column] if (column := found[name]) else absent for name in roles}
         if live:
             held = {name: _single_values(column, lines) for name, column in held.items()}
-        features = (
-            _wanted(frame, cells, lines, request)
-            if wanted
-            else cells.typed(_expanded(features, lines), lines)
-        )
+        for name in roles[:1]:
+            labels = accepted_only(held[name], frame, features.columns.__contains__)
+            if labels is not None:
+                held[name] = labels
+                note_once("A label whose `answer` is reject or ignore is read as no label.")
+        if wanted:
+            features = _wanted(written.with_vectors(frame, lines, wanted), cells, lines, request)
+        else:
+            features = _expanded(written.with_vectors(features, lines), lines)
+            features = written.with_dates(cells.typed(features, lines))
         share, is_cut = request.share_read, request.is_cut_short
         return Block(features, held, len(lines), share, request.absent, lines, is_cut)
 
@@ -125,7 +150,7 @@ def read_blocks(
                 del unseen[name]
                 habits.roles += [name] if name in roles else []
             elif _will_not_come(name, frame, found, request):
-                raise no_such_column(name, list(columns))
+                raise _not_among(name, list(columns), frame)
         block = None
         while block is None and len(numbered):
             try:
@@ -139,6 +164,17 @@ def read_blocks(
         raise no_rows()
     for name in unseen:
         raise no_such_column(name, list(columns))
+
+
+def _not_among(name: str, columns: list[str], frame: pl.DataFrame) -> InputError:
+    error = no_such_column(name, columns)
+    for cells in frame:
+        if cells.dtype == pl.List(pl.Struct) and cells.dtype != SPARSE:
+            return InputError(
+                f"{error} Column {cells.name!r} holds lists of objects, which are not looked "
+                "into. If it is among those, give it a column of its own."
+            )
+    return error
 
 
 def no_rows() -> InputError:
@@ -192,7 +228,8 @@ def _wanted(
     lacking = [name for name, column in found.items() if column is None]
     if lacking and (len(lacking) == len(found) or not request.columns_may_appear):
         raise no_such_column(lacking[0], frame.columns)
-    typed = cells.typed(frame.drop(columns.keys() - found.values()), lines).to_dict()
+    frame = cells.typed(frame.drop(columns.keys() - found.values()), lines)
+    typed = with_both_readings(frame).to_dict()
     return pl.DataFrame({name: typed[column] for name, column in found.items() if column})
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from labelsieve.data._live import Live, Reject
+from labelsieve.data._names import list_name, loose_name
 from labelsieve.errors import InputError
 
 # The column in which a reader says where each row stands in its file, counting from 1.
@@ -32,6 +33,9 @@ class Request:
     plain_numbers: set[str] = field(default_factory=set)
     wanted: Sequence[str] = ()  # if any, the only features that are used
     live: Live | None = None
+    roles: Sequence[str] = ()  # the columns that are no features
+    is_typed: bool = False  # the features' text will be read as numbers, and never shown
+    unnamed: set[str] = field(default_factory=set)  # columns that only a role can make use of
     is_cut_short: bool = False  # the last line has no end, so its writer may not be done with it
     absent: float | None = None  # the value of a column that a block lacks
     columns_may_appear: bool = False
@@ -50,4 +54,8 @@ class Request:
 
     @property
     def fewest_columns(self) -> int:
-        return 1 if list(self.wanted) == [self.anchor] or not self.anchor else 2
+        is_alone = set(map(list_name, self.wanted)) == {list_name(self.anchor)}
+        return 1 if is_alone or not self.anchor else 2
+
+    def has_role(self, column: str) -> bool:
+        return loose_name(column) in map(loose_name, self.roles)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from labelsieve.data._columns import factorized
+from labelsieve.data._columns import factorized, without_tensors
 from labelsieve.data._features import is_missing
 from labelsieve.data._labels import check_class_count, refuse_measurements
 from labelsieve.errors import InputError
@@ -22,6 +22,7 @@ def several_labels() -> InputError:
 
 def label_codes(y: Any, rows: int | None) -> tuple[NDArray[np.int32], list[Hashable]]:
     """Each row's place among the distinct labels, and those labels, with None for no label."""
+    y = without_tensors(y)
     if len(getattr(y, "shape", ())) > 1:
         if y.shape[1] != 1:
             raise several_labels()
@@ -42,6 +43,7 @@ def label_codes(y: Any, rows: int | None) -> tuple[NDArray[np.int32], list[Hasha
 
 
 def trusted_mask(trusted: Any, rows: int) -> NDArray[np.bool_]:
+    trusted = without_tensors(trusted)
     if np.shape(trusted) not in ((), (rows,)):
         raise InputError(
             f"X has {rows:,} rows and `trusted` has {len(trusted):,}. It is a mask, with true or "

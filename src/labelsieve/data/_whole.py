@@ -1,13 +1,12 @@
 """A whole table at once, for jobs that need every row."""
 
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import polars as pl
 
 from labelsieve.data._columns import MIXED, SPARSE
-from labelsieve.data._labels import LabelReader, Matching, loose_label
+from labelsieve.data._labels import MINUS_ONE, LabelReader, Matching, Spellings, loose_label
 from labelsieve.data._limits import MAX_TABLE_GB, check_bytes, check_column_count, check_row_count
 from labelsieve.data._reading import Block, read_blocks
 from labelsieve.data._request import ReadOptions
@@ -101,16 +100,44 @@ def _mixed(cells: pl.Series) -> pl.Series:
 
 def read_classes(labels: pl.Series, matching: Matching, note: Callable[[str], None]) -> pl.Series:
     """Each label as the commonest spelling of its class, or as the number that the file stored."""
-    reader = LabelReader(matching, lambda message: None)
+    reader = LabelReader(matching, lambda message: None, Spellings())
     if labels.dtype == pl.String:
         spelling = pl.first().str.strip_chars()
         by_use = pl.first().sort_by(pl.len().over(spelling), descending=True, maintain_order=True)
         reader.read(labels.to_frame("label").select(by_use).to_series().alias(labels.name))
     classes = reader.read(labels)
     _note_spellings(labels.cast(pl.String), classes, note)
-    if matching == "auto":
-        _refuse_lists(labels.name, classes.drop_nulls().unique(maintain_order=True).to_list())
-    return labels if labels.dtype.is_integer() or labels.dtype == pl.Boolean else classes
+    is_stored = labels.dtype.is_integer() or labels.dtype == pl.Boolean
+    return labels.set(classes.is_null(), None) if is_stored else classes
+
+
+def read_with_votes(
+    classes: pl.Series, votes: pl.Series, matching: Matching, note: Callable[[str], None]
+) -> pl.Series:
+    """A table's `classes` and then the votes on its rows, with each class spelt one way."""
+    own, voted = (set(map(loose_label, _distinct(part))) - {""} for part in (classes, votes))
+    if own and voted and own.isdisjoint(voted):
+        raise InputError(
+            f"The votes, such as {min(voted)!r}, share no class with the labels, such as "
+            f"{min(own)!r}. Write the classes in one way in both."
+        )
+    if matching != "exact" and MINUS_ONE in voted - own:
+        if len(own) > 1:  # the labels show what the classes are
+            matching = "loose"
+        elif matching == "auto" and "0" in voted and voted <= {MINUS_ONE, "0", "1"}:
+            raise doubtful_minus_one("the votes")
+    return read_classes(pl.concat([classes.cast(pl.String), votes]).alias("vote"), matching, note)
+
+
+def doubtful_minus_one(where: str) -> InputError:
+    return InputError(
+        f"In {where}, -1 could be a class, or the mark of a row with no label. Pass --labels exact "
+        "for a class, or --labels loose for no label."
+    )
+
+
+def _distinct(labels: pl.Series) -> list[str]:
+    return labels.drop_nulls().unique().cast(pl.String).to_list()
 
 
 def _note_spellings(typed: pl.Series, classes: pl.Series, note: Callable[[str], None]) -> None:
@@ -126,17 +153,3 @@ def _note_spellings(typed: pl.Series, classes: pl.Series, note: Callable[[str], 
             f"Some labels are read as others: {', '.join(changed[:3])}{more}. With --labels exact, "
             "every spelling is a class."
         )
-
-
-def _refuse_lists(column: str, classes: list[str]) -> None:
-    known = set(map(loose_label, classes))
-    for name in classes:
-        parts = {loose_label(part.strip(" '\"")) for part in re.split("[,;|]", name.strip("[]"))}
-        is_number = re.fullmatch(r"\d+,\d+", name)  # it may have a decimal comma
-        if len(parts) > 1 and (name.startswith("[") or parts <= known) and not is_number:
-            if re.fullmatch(r"\[[-+\d., ]+[\])]", name):  # an interval
-                continue
-            raise InputError(
-                f"Column {column!r} holds several labels a row, such as {name!r}. It needs one. "
-                "If that is the name of one class, pass --labels exact."
-            )

@@ -1,8 +1,15 @@
-"""Whether two spellings of a label, such as AA and Aa, are really two classes."""
+"""What only the features can tell about a column of labels, such as whether AA and Aa differ."""
 
 import numpy as np
 import polars as pl
 
+from labelsieve.data import (
+    MINUS_ONE,
+    Targets,
+    doubtful_minus_one,
+    loose_label,
+    refuse_whole_measurements,
+)
 from labelsieve.errors import InputError
 
 _FEWEST_ROWS = 10
@@ -11,8 +18,50 @@ _LOG_ODDS = 10  # by chance, the features win by this much less than once in 20,
 
 
 def refuse_distinct_spellings(features: pl.DataFrame, typed: pl.Series, classes: pl.Series) -> None:
-    """Stop if the features predict which spelling of a class a row has."""
-    labels = pl.DataFrame({"class": classes, "spelling": typed.cast(pl.String).str.strip_chars()})
+    """Stop if the features speak against the way in which the `typed` labels became `classes`."""
+    spellings = typed.cast(pl.String).str.strip_chars()
+    if (numbers := classes.cast(pl.Float64, strict=False)).count() == classes.count():
+        refuse_whole_measurements(features, numbers)
+    _refuse_doubtful_minus_one(features, spellings, classes)
+    _refuse_merged_classes(features, spellings, classes)
+
+
+def _refuse_doubtful_minus_one(
+    features: pl.DataFrame, spellings: pl.Series, classes: pl.Series
+) -> None:
+    """Rows with no label look like those of the classes. The rows of a class look different."""
+    distinct = spellings.drop_nulls().unique()
+    marks = [spelling for spelling in distinct if loose_label(spelling) == MINUS_ONE]
+    if not marks:
+        return
+    is_marked = spellings.is_in(marks).fill_null(False)
+    is_class = bool(classes.filter(is_marked).count())
+    others = set(map(loose_label, classes.filter(~is_marked).drop_nulls().unique().cast(pl.String)))
+    if is_class and others not in ({"0"}, {"0", "1"}):
+        return
+    rows = (is_marked | classes.is_not_null()).arg_true()
+    # A labelling rule abstains on most rows, and on ones that the features can tell.
+    is_like_rule = others == {"0"} or is_marked.sum() > len(rows) / 2
+    if (is_class and is_like_rule) or is_class != _are_told_apart(features[rows], is_marked[rows]):
+        raise doubtful_minus_one(f"column {spellings.name!r}")
+
+
+def _are_told_apart(features: pl.DataFrame, is_marked: pl.Series) -> bool:
+    """By their own cells, and not by an id or a column that says which rows were labelled."""
+    from labelsieve.data.tabular import typed_columns, unused  # streams mostly do without these
+
+    if min(is_marked.sum(), (~is_marked).sum()) < _FEWEST_ROWS:
+        return False
+    rows = np.random.default_rng(0).permutation(len(features))[:_MOST_ROWS]
+    left_out = unused(typed_columns(features), (), Targets.of(is_marked, None))
+    features = features.drop(map(str, left_out))
+    return bool(features.width) and _evidence(features[rows], is_marked[rows]) > _LOG_ODDS
+
+
+def _refuse_merged_classes(
+    features: pl.DataFrame, spellings: pl.Series, classes: pl.Series
+) -> None:
+    labels = pl.DataFrame({"class": classes, "spelling": spellings})
     if labels["spelling"].n_unique() <= classes.n_unique():
         return
     common = labels.with_row_index().drop_nulls().filter(pl.len().over("spelling") >= _FEWEST_ROWS)
@@ -20,9 +69,9 @@ def refuse_distinct_spellings(features: pl.DataFrame, typed: pl.Series, classes:
         if rows["spelling"].n_unique() > 1:
             rows = rows.sample(min(len(rows), _MOST_ROWS), shuffle=True, seed=0)
             if _evidence(features[rows["index"]], rows["spelling"]) > _LOG_ODDS:
-                spellings = " and ".join(map(repr, rows["spelling"].unique().sort()))
+                both = " and ".join(map(repr, rows["spelling"].unique().sort()))
                 raise InputError(
-                    f"The labels {spellings} differ only in spelling, yet the features tell them "
+                    f"The labels {both} differ only in spelling, yet the features tell them "
                     "apart. Pass --labels exact if they are different classes, or --labels loose "
                     "if they are one."
                 )

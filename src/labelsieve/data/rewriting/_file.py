@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 from xopen import xopen
 
-from labelsieve.data._names import find_column
+from labelsieve.data._exports import class_names
+from labelsieve.data._names import anchor_among, find_column
 from labelsieve.data._reading import no_rows, read_untyped
 from labelsieve.data._request import LINE, ReadOptions, Request
 from labelsieve.data._whole import joined_as_stored
@@ -33,7 +34,7 @@ class LabelledFile:
     def read(
         cls, source: Path, label: str | None, anchor: str, options: ReadOptions
     ) -> "LabelledFile":
-        request = Request(anchor, options, lambda message: None)
+        request = Request(anchor_among([anchor]), options, lambda message: None, roles=[anchor])
         if not (frames := list(read_untyped(source, request))):
             raise no_rows()
         names = dict.fromkeys(name for frame in frames for name in frame.columns)
@@ -71,13 +72,7 @@ class LabelledFile:
     def _write_in_kind(self, out: Path, label: str, edits: Edits) -> None:
         assert self.source and self.request and self.lines
         if self.request.format == "parquet":
-            notes = pl.read_parquet_metadata(self.source)
-            frame = pl.read_parquet(self.source, glob=False)
-            if label not in frame.columns:
-                raise InputError("The label is inside a struct. Give --out another ending.")
-            # pandas may note its index as a range, which no longer fits once rows are gone.
-            kept = None if DROP in edits.values() else notes
-            _edited_frame(frame, label, edits).write_parquet(out, metadata=kept)
+            _write_parquet(self.source, out, label, edits)
         elif self.request.format == "excel":
             write_edited_workbook(self.source, out, self.request, self.lines, edits)
         else:
@@ -97,6 +92,20 @@ class LabelledFile:
         written = self.read(out, label, label, self.request.options).cells[label]
         if not _as_text(written).equals(_as_text(meant)):
             raise InputError(f"The labels could not be changed in the file's own layout. {INSTEAD}")
+
+
+def _write_parquet(source: Path, out: Path, label: str, edits: Edits) -> None:
+    notes, frame = pl.read_parquet_metadata(source), pl.read_parquet(source, glob=False)
+    if label not in frame.columns:
+        raise InputError("The label is inside a struct. Give --out another ending.")
+    if DROP in edits.values() and "pandas" in notes:
+        # pandas may note its index as a range, which no longer fits. Arrow's schema repeats that.
+        notes = {key: note for key, note in notes.items() if key not in ("pandas", "ARROW:schema")}
+    is_numbered = label in class_names(notes) and frame[label].dtype.is_signed_integer()
+    has_gaps, frame = frame[label].has_nulls(), _edited_frame(frame, label, edits)
+    if is_numbered and not has_gaps:
+        frame = frame.with_columns(frame[label].fill_null(-1))
+    frame.write_parquet(out, metadata=notes)
 
 
 def _as_text(labels: pl.Series) -> pl.Series:
