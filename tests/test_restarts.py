@@ -184,7 +184,7 @@ def test_a_checkpoint_from_a_newer_format_names_both_versions():
     with zipfile.ZipFile("s/checkpoint", "w") as archive:
         header = {"format": "labelsieve checkpoint", "version": 7, "labelsieve": "9.0"}
         archive.writestr("checkpoint.json", json.dumps(header))
-    assert "has format 7, and this labelsieve reads up to format 1" in run(*LEARN, code=2).stderr
+    assert "has format 7, and this labelsieve reads up to format 2" in run(*LEARN, code=2).stderr
 
 
 def test_bad_input_keeps_the_rows_before_it(monkeypatch):
@@ -236,7 +236,7 @@ def test_a_pipe_holds_its_state_alone_saves_while_idle_and_goes_on_after_a_stop_
         process.terminate()
         assert process.wait() == 0
     with piping(1000, 2000, "--checkpoint-every", "0.3", "--counters", "c.jsonl") as process:
-        wait_until(lambda: size("c.jsonl") and '"rows": 2000' in Path("c.jsonl").read_text())
+        wait_until(lambda: size("c.jsonl") and '"records": 2000' in Path("c.jsonl").read_text())
         process.kill()
     with piping(2000, 2500, "--checkpoint-every", "99") as process:
         process.kill()
@@ -309,7 +309,8 @@ def test_a_stored_state_of_format_1_goes_on():
     options = ("--ask", "0.1", "--json")
     summary = json.loads(run(*LEARN, *options).stdout)
     expected = json.loads(Path("expected.json").read_text())
-    for name in ("rows", "late", "labelled", "pending", "answered"):
+    assert summary["records"] == expected["rows"] == 2 * summary["rows"]
+    for name in ("late", "labelled", "pending", "answered"):
         assert summary[name] == expected[name]
     assert summary["accuracy_true"] == pytest.approx(expected["accuracy_true"], abs=0.01)
     # The first row after the checkpoint depends on nothing else.

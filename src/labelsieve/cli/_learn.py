@@ -27,6 +27,12 @@ def _budget(text: str) -> float | str:
 )
 @click.option("--truth", metavar="COLUMN", help="The true classes, used for scoring only.")
 @options.ignore
+@options.use
+@click.option(
+    "--keep-order",
+    is_flag=True,
+    help="The rows are in the order in which they happened, though that sorts them by class.",
+)
 @click.option("--trusted", type=options.FILE, help="Rows whose labels are right, to learn first.")
 @click.option(
     "--id",

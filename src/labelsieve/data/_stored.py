@@ -99,7 +99,8 @@ class StoredFormat:
                     yield header, archive.read
             except (InputError, MemoryError):
                 raise
-            except Exception as error:  # damage can show in the zip, the JSON, an array or a part
+            except (Exception, pl.exceptions.PanicException) as error:
+                # Damage can show in the zip, the JSON, an array, a frame or a part.
                 raise InputError(
                     f"{str(path)!r} is damaged, or is not a {self._noun} that labelsieve saved "
                     f"({error}).{advice}"

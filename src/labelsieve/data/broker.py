@@ -8,7 +8,9 @@ is needed, so that the broker works while the learner does.
 import json
 import re
 import time
+import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, Self
@@ -26,6 +28,7 @@ START = "0-0"
 
 _BATCH = 5000
 _RESENDABLE_ROWS = 250_000
+_TIMEOUT_SECONDS = 20
 _ENTRY = "\0entry"
 _PASSING = re.compile("^(BUSY |UNBLOCKED )|Link with MASTER is down")
 # Adds the batch, unless the stream does not end where the sender thinks.
@@ -81,38 +84,56 @@ class _Line:
     """A connection with one request under way at a time, which outlasts the broker's restarts."""
 
     def __init__(
-        self, address: Address, on_idle: Callable[[], None], note: Callable[[str], None]
+        self,
+        address: Address,
+        on_idle: Callable[[], None],
+        note: Callable[[str], None],
+        name: str | None = None,
     ) -> None:
         try:
             import redis
         except ModuleNotFoundError as error:
             raise InputError("Redis needs its client: pip install 'redis[hiredis]'") from error
         self._address, self._on_idle, self._note, self._redis = address, on_idle, note, redis
-        settings = {"protocol": 2, "socket_timeout": 20, "socket_connect_timeout": 5}
+        settings = {"protocol": 2, "socket_timeout": _TIMEOUT_SECONDS, "socket_connect_timeout": 5}
         try:
-            pool: Any = redis.ConnectionPool.from_url(address.server, **settings)
+            pool: Any = redis.ConnectionPool.from_url(address.server, client_name=name, **settings)
             self._connection = pool.make_connection()
             self._connection.connect()
         except (redis.RedisError, TypeError, ValueError) as error:
             raise InputError(f"{address} cannot be reached: {error}") from None
-        self._request: tuple[Any, ...] = ()
-        self._is_sent = False
+        self._name, self._is_sent = name, False
+        self._request: tuple[tuple[Any, ...], ...] = ()
 
-    def send(self, *request: Any) -> None:
-        self._request, self._is_sent = request, True
+    def namesakes(self) -> int:
+        """The other connections of this name to this database. A dead host's are long idle."""
+        clients = []
+        self._connection.send_command("CLIENT", "LIST", "TYPE", "normal")
+        with suppress(self._redis.ResponseError):  # not every server shows its clients
+            clients = self._connection.read_response().decode().splitlines()
+        facts = [dict(re.findall(r"(\S+?)=(\S*)", client)) for client in clients]
+        own = self._name, int(self._connection.db)
+        alike = [one for one in facts if (one["name"], int(one["db"])) == own]
+        return max(0, sum(int(one["idle"]) <= _TIMEOUT_SECONDS for one in alike) - 1)
+
+    def send(self, *commands: tuple[Any, ...]) -> None:
+        self._request, self._is_sent = commands, True
         try:
-            self._connection.send_command(*request)
+            self._send()
         except (self._redis.ConnectionError, self._redis.TimeoutError):
             self._is_sent = False
 
+    def _send(self) -> None:
+        self._connection.send_packed_command(self._connection.pack_commands(self._request))
+
     def reply(self) -> Any:
-        """The request is sent again until it is answered, so it must bear repeating."""
+        """To the last command. All are sent again until answered, so they must bear repeating."""
         has_waited = False
         while True:
             try:
                 if not self._is_sent:
-                    self._connection.send_command(*self._request)
-                return self._connection.read_response()
+                    self._send()
+                return [self._connection.read_response() for _ in self._request][-1]
             except self._redis.RedisError as error:
                 if not self._will_pass(error):
                     raise InputError(f"Redis refuses {self._address}: {error}") from None
@@ -137,9 +158,12 @@ class _Line:
 class StreamReader:
     """A source for `read_blocks`. An entry's fields are a row, unless it has one, of JSON."""
 
-    def __init__(self, address: Address, after: str, drain: bool) -> None:
+    def __init__(self, address: Address, after: str, passed: int | None, drain: bool) -> None:
         self._address, self._drain = address, drain
         self.last = after  # the id of the last entry read
+        # How many entries the stream had been given up to that one, if that is known.
+        self.passed = 0 if after == START else passed
+        self.lost = 0  # entries that were removed unread, found with the last block
         self._entries = pl.Series(dtype=pl.String)
 
     def entries_at(self, lines: Any) -> pl.Series:
@@ -150,19 +174,62 @@ class StreamReader:
         assert request.live is not None
         request.columns_may_appear = True
         line = _Line(self._address, request.live.on_idle, request.note)
-        waiting = () if self._drain else ("BLOCK", int(1000 * IDLE_SECONDS))
-        read = ("XREAD", "COUNT", _BATCH, *waiting, "STREAMS", self._address.stream)
         try:
-            line.send(*read, self.last)
-            while (reply := line.reply()) or not self._drain:
+            self._ask(line)
+            while True:
+                reply, facts = line.reply()
+                if isinstance(reply, Exception):
+                    raise InputError(f"Redis refuses {self._address}: {reply}")
                 ids, records = zip(*reply[0][1], strict=True) if reply else ((), ())
+                self._count_lost(len(ids), facts, request.note)
+                if self._drain and not (ids or self.lost):
+                    return
                 self.last = ids[-1].decode() if ids else self.last
-                line.send(*read, self.last)
+                self._ask(line)
                 self._entries = pl.Series(ids, dtype=pl.Binary).cast(pl.String)
                 regular = _regular_frame(records)
                 yield _any_frame(records, request) if regular is None else regular
         finally:
             line.close()
+
+    def _ask(self, line: _Line) -> None:
+        """For a batch, and the stream's counts at that same moment. A transaction cannot wait."""
+        after = "STREAMS", self._address.stream, self.last
+        waiting = ("XREAD", "COUNT", 1, "BLOCK", int(1000 * IDLE_SECONDS), *after)
+        line.send(
+            *([] if self._drain else [waiting]),
+            ("MULTI",),
+            ("XREAD", "COUNT", _BATCH, *after),
+            ("XINFO", "STREAM", self._address.stream),
+            ("EXEC",),
+        )
+
+    def _count_lost(self, read: int, reply: Any, note: Callable[[str], None]) -> None:
+        """Redis 7 counts all entries ever added, so those neither read nor waiting are lost."""
+        self.lost = 0
+        if isinstance(reply, Exception):  # the stream does not exist, or not yet
+            self.passed = 0
+            return
+        facts = dict(zip(reply[::2], reply[1::2], strict=True))
+        added, first = facts.get(b"entries-added"), facts[b"first-entry"]
+        is_past_last = not first or entry_order(first[0].decode()) > entry_order(self.last)
+        passed = None if self.passed is None or added is None else self.passed + read
+        if added is not None and read < _BATCH:
+            self.passed = added
+        elif added is not None and is_past_last:
+            self.passed = added - facts[b"length"] + read
+        else:
+            self.passed = passed
+        if passed is not None and self.passed is not None:
+            self.lost = max(0, self.passed - passed)
+        advice = "Trim it less, or let the learner keep up."
+        if self.lost:
+            note(
+                f"{self.lost:,} entries were removed from {self._address} before they were read, "
+                f"so they have no results. {advice}"
+            )
+        elif passed is None and read and is_past_last and self.last != START:
+            note(f"{self._address} was trimmed, perhaps of entries not yet read. {advice}")
 
 
 def _regular_frame(records: tuple[list[bytes], ...]) -> pl.DataFrame | None:
@@ -212,7 +279,14 @@ class StreamWriter:
         note: Callable[[str], None],
     ) -> None:
         self._address, self._published, self._note = address, published, note
-        self._line = _Line(address, on_idle, note)
+        # The name is a lock that ends with the connection, and is taken again with a new one.
+        name = f"labelsieve-writes-{zlib.crc32(address.stream.encode()):08x}"
+        self._line = _Line(address, on_idle, note, name)
+        if self._line.namesakes():
+            self.close()
+            raise InputError(
+                f"Another learner is writing {address}. Stop it first, or name another --out."
+            )
         self._send("", None)
         self.last: str = self._line.reply().decode()  # where the stream is known to end
         self._is_sending = False
@@ -270,7 +344,7 @@ class StreamWriter:
             texts = rounded(results.head(_BATCH)).cast(pl.String).fill_null("")
             columns = texts.to_dict(as_series=False)
         batch = json.dumps([columns.pop(_ENTRY), list(columns), list(columns.values())])
-        self._line.send("EVAL", _ADD, 1, self._address.stream, after, batch)
+        self._line.send(("EVAL", _ADD, 1, self._address.stream, after, batch))
 
 
 def entry_order(entry: str) -> tuple[int, ...]:

@@ -1,23 +1,24 @@
 """A learner with an expert behind it."""
 
 import math
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from labelsieve.data import Table, is_missing
 from labelsieve.errors import InputError, checked_choice
-from labelsieve.online._asking import Askable, Doubt, Expert
+from labelsieve.online._asking import Askable, Expert
 from labelsieve.online._kernels import asking
 from labelsieve.online._labels import Classes, Labels
 from labelsieve.online._learner import Learner, Row
+from labelsieve.online._questions import Doubt, Question
 from labelsieve.online._result import RunResult
 from labelsieve.online._settings import checked_seed
 from labelsieve.online._voting import RADVoting
+from labelsieve.online.checkpoints import stored_as
 
 MOST_OPEN_QUESTIONS = 1000
 
@@ -26,14 +27,7 @@ Oracle = Callable[[Row, Hashable], Hashable]
 _POLICIES = {"doubt": asking.BY_DOUBT, "random": asking.AT_RANDOM}
 
 
-@dataclass(frozen=True)
-class Question:
-    row: int  # counts the rows given to `run` and `learn_one`, from 0
-    x: dict[Hashable, Any]
-    label: Hashable
-    doubt: Doubt
-
-
+@stored_as("RADActive")
 class RADActive(Learner):
     """Sends doubtful rows to an expert, within a budget (Zhao et al., 2021).
 
@@ -70,6 +64,8 @@ class RADActive(Learner):
     >>> bool(0.03 < result.asked.mean() <= 0.05)
     True
     """
+
+    _fixed_settings = ("model", "seed")
 
     def __init__(
         self,
@@ -209,8 +205,19 @@ class RADActive(Learner):
         self.rows_seen = learned["rows"]
         self.questions = {question.row: question for question in learned["questions"]}
 
+    def _take_over(self, other: Self) -> None:
+        super()._take_over(other)
+        if self.budget is not None and (other.budget is None or self.budget < other.budget):
+            self._desk["credit"] = 0  # it was saved up at the higher rate
+
+    def _forget_columns(self, names: Collection[Hashable], misled: bool) -> None:
+        self.model._forget_columns(names, misled)
+        for question in self.questions.values():
+            for name in names:
+                question.x.pop(name, None)
+
     def with_budget(self, budget: float | None, selection: str) -> "RADActive":
         """The same learner, credit and open questions, asking in another way from now on."""
         other = RADActive(self.model, budget, self.oracle, selection, self.seed)
-        other._restore(self._learned())
+        other._take_over(self)
         return other

@@ -8,18 +8,8 @@ from labelsieve.data import Table
 from labelsieve.online._kernels.asking import Desk
 from labelsieve.online._labels import Labels
 from labelsieve.online._learner import Learner, Row
+from labelsieve.online._questions import Doubt
 from labelsieve.online._result import RunResult
-
-
-class Doubt(NamedTuple):
-    """What the learner believed of a row when it asked."""
-
-    posterior: list[float]  # for the classes in order of appearance
-    learned: int  # rows before it
-
-    def forgotten(self) -> "Doubt":
-        """For a row that is not in the learner's memory."""
-        return self._replace(learned=-(2**62))
 
 
 class Expert(NamedTuple):

@@ -2,28 +2,23 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.compiled import (
-    Entry,
-    arrays_of,
-    carried_over,
-    fill_arrays,
-    named_arrays,
-    padded,
-    pin,
-)
+from labelsieve.compiled import Entry, arrays_of, carried_over, padded, pin
 from labelsieve.data import Encoder, Rows, Table, is_missing, several_labels
-from labelsieve.online._asking import Askable, Doubt, Expert
+from labelsieve.online._asking import Askable, Expert
 from labelsieve.online._kernels.asking import new_desk
 from labelsieve.online._kernels.calls import AMEND, LEARN, PREDICT, RESUME, Answers, Lessons
 from labelsieve.online._labels import Labels
 from labelsieve.online._learner import Row
+from labelsieve.online._questions import Doubt
 from labelsieve.online._result import NO_CLASS, RunResult
+from labelsieve.online._schema import stored_arrays
+from labelsieve.online._validation import check_like, check_model
 
 _NO_WORDS = (np.zeros(2, np.int64), np.empty(0, np.uint32), np.empty(0, np.float32))
 
@@ -49,14 +44,18 @@ class CompiledLearner(Askable):
         """Arrays for a model that has learned nothing. Both sizes are whole `Lanes`."""
 
     def predict_proba_one(self, x: Row) -> dict[Hashable, float]:
-        values, words, _ = self._encoder.row(x)
+        values, words, features = self._encoder.row(x)
+        if features:
+            self._refuse_other_naming(x)
         if self._state is None:
             return {}
         self._call_one(values, words, NO_CLASS, 0)
         return dict(zip(self._classes.names, self._one_proba.tolist()))  # noqa: B905 - a hot path
 
     def predict_one(self, x: Row) -> Hashable:
-        values, words, _ = self._encoder.row(x)
+        values, words, features = self._encoder.row(x)
+        if features:
+            self._refuse_other_naming(x)
         if self._state is None:
             return None
         self._call_one(values, words, NO_CLASS, 0)
@@ -84,7 +83,8 @@ class CompiledLearner(Askable):
 
     @property
     def feature_names_(self) -> list[Hashable] | None:
-        return self._encoder.column_names()
+        names = self._encoder.column_names()
+        return names and [name for name in names if name is not None]
 
     def noise_counts(self) -> NDArray[np.float64]:
         return self._per_class("totals")
@@ -106,7 +106,9 @@ class CompiledLearner(Askable):
 
     def _posterior_one(self, x: Row, y: Hashable, trusted: bool) -> NDArray[np.float64]:
         """Each class's probability once the label is known, in a buffer that is used again."""
-        values, words, _ = self._encoder.row(x)
+        values, words, features = self._encoder.row(x)
+        if features:
+            self._refuse_other_naming(x)
         self._one_trusted[0] = trusted
         self._call_one(values, words, self._classes.codes.get(y, NO_CLASS), 0)
         return self._one_proba
@@ -117,6 +119,7 @@ class CompiledLearner(Askable):
         if code is None or features:
             if is_missing(y):
                 return
+            self._refuse_other_naming(x)
             code = self._admit(features, y)
             values, words, _ = self._encoder.row(x)
         self._one_trusted[0], self._one_weight[0] = bool(trusted), weight
@@ -130,6 +133,7 @@ class CompiledLearner(Askable):
             self._learn_one(x, y, False, 1.0)
             return
         if features:
+            self._refuse_other_naming(x)
             self._admit(features, y)
             values, words, _ = self._encoder.row(x)
         self._one_label[0], self._one_trusted[0], self._one_weight[0] = code, False, 1.0
@@ -282,17 +286,39 @@ class CompiledLearner(Askable):
         return {
             "classes": self._classes.names,
             "features": list(self._encoder.slots),
-            "arrays": dict(named_arrays(self._state or ())),
+            "arrays": {} if self._state is None else dict(stored_arrays(self._state)),
         }
 
     def _restore(self, learned: dict[str, Any]) -> None:
-        for feature in learned["features"]:
-            self._encoder.slots[feature] = len(self._encoder.slots)
+        self._encoder.slots = {feature: slot for slot, feature in enumerate(learned["features"])}
+        if len(self._encoder.slots) < len(learned["features"]):
+            raise ValueError("it names a feature twice")
         for label in learned["classes"]:
             self._classes.add(label)
         if learned["classes"]:
             self._admit([], learned["classes"][0])
-            fill_arrays(self._state, learned["arrays"])
+            for name, array in stored_arrays(self._state):
+                check_like(name, learned["arrays"][name], array)
+                array[...] = learned["arrays"][name]
+            check_model(self._state, self._class_count)
+
+    def _forget_columns(self, names: Collection[Hashable], misled: bool) -> None:
+        # The arrays keep their layout, so each slot stays, as a feature that no row has.
+        self._encoder.slots = {
+            (None, f"forgotten {slot}") if feature[0] in names else feature: slot
+            for feature, slot in self._encoder.slots.items()
+        }
+        self._encoder.add(())
+        if misled and self._state is not None:
+            fresh = self._new_state(*self._sizes)
+            fresh.noise.totals[:] = self._state.noise.totals
+            fresh.noise.trusted_rows[:] = self._state.noise.trusted_rows
+            self._state = self._with_beliefs_of(fresh)
+            self._prepare()
+
+    def _with_beliefs_of(self, fresh: Any) -> Any:
+        """The model with the noise matrix of a `fresh` one, and whatever was fitted through it."""
+        return self._state._replace(noise=fresh.noise)
 
     def __getstate__(self) -> dict[str, Any]:
         passing = ("_one_", "_kernel", "_pinned", "_scored")

@@ -2,10 +2,10 @@
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,8 @@ from labelsieve.data import Table
 from labelsieve.errors import InputError
 from labelsieve.online._labels import Classes, Labels
 from labelsieve.online._result import RunResult, label_array
+from labelsieve.online._settings import Setting, unlearned
+from labelsieve.online.checkpoints import read_checkpoint, write_checkpoint
 
 if TYPE_CHECKING:
     from labelsieve.online._river import RiverClassifier
@@ -27,11 +29,22 @@ class Learner(ABC):
     Rows give the same answers one by one as in blocks of any size. Predicting changes nothing,
     and neither does a row with no label. Before it has learned a row, a learner knows no class:
     its probabilities are empty and its prediction is None.
+
+    An argument may be set again as an attribute, and holds from the next row. One that shapes the
+    model, such as `seed`, is refused once a row has been learned.
     """
+
+    _fixed_settings: ClassVar[tuple[str, ...]] = ("seed",)
+    _array_width: int | None = None  # of the arrays that it has learned from
 
     def __init__(self) -> None:
         self._classes = Classes()
         self._announced: list[Hashable] = []
+
+    def __init_subclass__(cls) -> None:
+        if cls.__module__.startswith("labelsieve."):  # others' attributes are their own affair
+            for name in inspect.signature(cls).parameters:
+                setattr(cls, name, Setting(cls, name))
 
     @abstractmethod
     def learn_one(self, x: Row, y: Hashable, *, trusted: bool = False) -> None:
@@ -75,8 +88,34 @@ class Learner(ABC):
     ) -> tuple[Labels, RunResult]:
         labels = Labels.of(y, table.height, trusted)
         self._classes.check_room(labels.distinct)
+        self._refuse_other_naming(_column_names(table))
+        self._array_width = self._checked_width(table)
         width = len(self._classes.names) + len(labels.newcomers(self._classes)) if posterior else 0
         return labels, RunResult.empty(self._classes.names, table.height, width)
+
+    def _refuse_other_naming(self, names: Collection[Hashable]) -> None:
+        """Columns known by place have nothing in common with named ones: all would be missing."""
+        are_places = {isinstance(name, int | np.integer) for name in names}
+        if len(are_places) != 1 or not (known := self.feature_names_):
+            return
+        if all(isinstance(name, int | np.integer) not in are_places for name in known):
+            raise InputError(
+                f"The rows have columns such as {next(iter(names))!r}, but the learner knows only "
+                f"those such as {known[0]!r}. Pass the same kind of table that it learned from: an "
+                "array's columns are known by place, and those of frames and dicts by name."
+            )
+
+    def _checked_width(self, table: Table) -> int | None:
+        """An array's columns have only their places, which mean nothing at another width."""
+        if not isinstance(table.data, np.ndarray) or not table.height:
+            return self._array_width
+        width: int = table.data.shape[1]
+        if self._array_width not in (None, width):
+            raise InputError(
+                f"X has {width} columns, but the learner has learned from arrays of "
+                f"{self._array_width}. To add or drop columns, learn from frames or dicts."
+            )
+        return width
 
     def partial_fit(
         self, X: Any, y: Any, classes: Iterable[Hashable] | None = None, *, trusted: Any = False
@@ -131,15 +170,11 @@ class Learner(ABC):
 
     def save(self, path: str | Path) -> None:
         """Write all that has been learned, whole or not at all. The file can hold recent rows."""
-        from labelsieve.online.checkpoints import write_checkpoint  # it knows every learner
-
         write_checkpoint(Path(path), self)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Read a saved learner, or the one in the folder of `learn --state`."""
-        from labelsieve.online.checkpoints import read_checkpoint
-
         learner, _ = read_checkpoint(Path(path))
         if not isinstance(learner, cls):
             raise InputError(
@@ -174,6 +209,14 @@ class Learner(ABC):
     @abstractmethod
     def _restore(self, learned: dict[str, Any]) -> None: ...
 
+    def _take_over(self, other: Self) -> None:
+        """Go on from what a learner of this kind has learned under other settings."""
+        self._restore(other._learned())
+
+    @abstractmethod
+    def _forget_columns(self, names: Collection[Hashable], misled: bool) -> None:
+        """Stop using these columns. If they `misled` it, learn anew how far to trust labels."""
+
     @abstractmethod
     def _run(self, table: Table, labels: Labels, result: RunResult) -> None:
         """Predict and learn one slice, filling in `result`."""
@@ -187,7 +230,10 @@ class Learner(ABC):
         """For the classes in order of appearance."""
 
     def _probabilities_of(self, X: Any) -> NDArray[np.float64]:
-        parts = [self._probabilities(part) for _, part in Table(X).slices()]
+        table = Table(X)
+        self._refuse_other_naming(_column_names(table))
+        self._checked_width(table)
+        parts = [self._probabilities(part) for _, part in table.slices()]
         return np.vstack([np.empty((0, len(self._classes.names))), *parts])
 
     def _ordered_classes(self) -> list[Any]:
@@ -204,6 +250,14 @@ class Learner(ABC):
         return ordered
 
 
-def unlearned(settings: dict[str, Any]) -> dict[str, Any]:
-    """The settings, with a fresh copy of any model among them."""
-    return {k: value.clone() if hasattr(value, "clone") else value for k, value in settings.items()}
+def _column_names(table: Table) -> Collection[Hashable]:
+    """For a list of dicts, those of the first."""
+    data = table.data
+    if isinstance(data, list):
+        return list(data[0])
+    return list(data.columns) if hasattr(data, "columns") else range(min(1, data.shape[1]))
+
+
+def load(path: str | Path) -> Learner:
+    """Read what `save` wrote, or the learner in the folder of `learn --state`."""
+    return Learner.load(path)

@@ -9,6 +9,7 @@ import numpy as np
 from labelsieve.compiled import Counters, carried_over, counters, padded
 from labelsieve.online._kernels import changes
 from labelsieve.online._result import RunResult
+from labelsieve.online._validation import check_watch
 
 Cause = Literal["undecided", "drift", "noise", "unclear", "passed"]
 
@@ -111,6 +112,10 @@ class Monitor:
             return []
         cause: Cause = "drift" if self.expert_odds > 0 else "noise"
         return self._revise(cause=cause, named_at=max(row, self.rows), is_checked=True)
+
+    def check(self, classes: int) -> None:
+        """Raise ValueError if stored arrays do not fit a learner with so many classes."""
+        check_watch(self.watch, self.classes, classes)
 
     def _take_news(self, news: int, row: int) -> list[Event]:
         if news == changes.FOUND:

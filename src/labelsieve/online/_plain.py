@@ -10,6 +10,7 @@ from labelsieve.errors import checked_choice
 from labelsieve.online._compiled import CompiledLearner
 from labelsieve.online._kernels import plain, rules
 from labelsieve.online._settings import checked_positive, checked_seed
+from labelsieve.online.checkpoints import stored_as
 
 _LOSSES = {
     "cross_entropy": rules.CROSS_ENTROPY,
@@ -31,6 +32,7 @@ class PlainLearner(CompiledLearner):
         return plain.new_plain(features, classes, self._recipe())
 
 
+@stored_as("Perceptron")
 class Perceptron(PlainLearner):
     """On a mistake, moves toward the label and away from the best rival (Rosenblatt, 1958).
 
@@ -45,6 +47,7 @@ class Perceptron(PlainLearner):
         return plain.Recipe(rules.PERCEPTRON)
 
 
+@stored_as("PassiveAggressive")
 class PassiveAggressive(PlainLearner):
     """Takes the smallest step that gives the label a margin of 1 (Crammer et al., 2006).
 
@@ -66,6 +69,7 @@ class PassiveAggressive(PlainLearner):
         return plain.Recipe(_FORMS[self.form], strength=float(self.C))
 
 
+@stored_as("SGD")
 class SGD(PlainLearner):
     """A linear model trained by stochastic gradient descent.
 
@@ -95,6 +99,7 @@ class SGD(PlainLearner):
         return plain.Recipe(rules.SGD, _LOSSES[self.loss], float(self.rate), self.adaptive)
 
 
+@stored_as("AROW")
 class AROW(PlainLearner):
     """Confidence-weighted learning: uncertain weights move most (Crammer et al., 2009).
 
@@ -116,6 +121,7 @@ class AROW(PlainLearner):
         return plain.Recipe(rules.AROW, strength=float(self.r))
 
 
+@stored_as("KernelSVM")
 class KernelSVM(PlainLearner):
     """A Gaussian-kernel SVM that keeps a fixed number of rows (Wang et al., 2012).
 
@@ -129,6 +135,8 @@ class KernelSVM(PlainLearner):
         The kernel is exp(-gamma · mean squared difference of the standardised features).
     """
 
+    _fixed_settings = ("budget", "seed")
+
     def __init__(self, budget: int = 200, gamma: float = 1.0, seed: int = 0) -> None:
         super().__init__()
         self.budget = max(1, int(checked_positive("budget", budget)))
@@ -139,6 +147,7 @@ class KernelSVM(PlainLearner):
         return plain.Recipe(rules.SVM, strength=float(self.gamma), budget=self.budget)
 
 
+@stored_as("RADSlim")
 class RADSlim(PlainLearner):
     """One linear model that tests each label against its own confidence.
 

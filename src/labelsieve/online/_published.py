@@ -1,7 +1,7 @@
 """The row-by-row forms of RAD as they were published, for comparison."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,13 @@ from labelsieve.online._learner import Learner, Row
 from labelsieve.online._plain import SGD, PlainLearner
 from labelsieve.online._result import RunResult
 from labelsieve.online._settings import checked_seed
+from labelsieve.online._validation import check_like
+from labelsieve.online.checkpoints import stored_as
 
 _UNGATED_ROWS, _VOTERS, _LEAST_TRUST = 200, 5, 0.5
 
 
+@stored_as("PublishedRAD")
 class PublishedRAD(Learner):
     """Kumari and Deepshikha (2025): learn only from the rows whose labels pass a gate.
 
@@ -36,6 +39,8 @@ class PublishedRAD(Learner):
     budget
         The active form: with an `oracle` in `run`, rejected rows are asked about, up to this share.
     """
+
+    _fixed_settings = ("form", "classifier", "seed")
 
     def __init__(
         self, form: str = "rad", classifier: Any = None, budget: float = 0.0, seed: int = 0
@@ -156,3 +161,8 @@ class PublishedRAD(Learner):
             self._classes.add(name)
         self._random.bit_generator.state = learned["random"]
         self._rows, self._asked, self._counts = learned["tallies"]
+        check_like("its counts", self._counts, np.zeros((len(self._classes.names),) * 2))
+
+    def _forget_columns(self, names: Collection[Hashable], misled: bool) -> None:
+        for model in self._models:
+            model._forget_columns(names, misled)

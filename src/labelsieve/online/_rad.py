@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -11,16 +11,19 @@ from numpy.typing import NDArray
 
 from labelsieve.data import Table, is_missing
 from labelsieve.errors import InputError, checked_choice
-from labelsieve.online._asking import Askable, Doubt, Expert
+from labelsieve.online._asking import Askable, Expert
 from labelsieve.online._labels import Labels
 from labelsieve.online._learner import Learner, Row
 from labelsieve.online._plain import SGD, PlainLearner
+from labelsieve.online._questions import Doubt
 from labelsieve.online._result import NO_CLASS, RunResult
 from labelsieve.online._voting import RADVoting
+from labelsieve.online.checkpoints import stored_as
 
 _UNGATED_ROWS = 200
 
 
+@stored_as("RAD")
 class RAD(Askable):
     """Shields a classifier from wrong labels (Zhao et al., 2019; Kumari and Deepshikha, 2025).
 
@@ -42,6 +45,8 @@ class RAD(Askable):
     seed
         The judge's seed.
     """
+
+    _fixed_settings = ("classifier", "seed")
 
     def __init__(
         self,
@@ -125,6 +130,11 @@ class RAD(Askable):
         self._judge._restore(learned["judge"])
         self._rows_learned = learned["rows"]
 
+    def _forget_columns(self, names: Collection[Hashable], misled: bool) -> None:
+        self._judge._forget_columns(names, misled)
+        if isinstance(self.classifier, Learner):
+            self.classifier._forget_columns(names, misled)
+
     def _weights(self, p_wrong: Any) -> Any:
         return (p_wrong <= 0.5) * (1 - p_wrong * (self.doubtful == "weight"))
 
@@ -144,6 +154,7 @@ class RAD(Askable):
         """River leaves a missing cell out of the dict; a NaN would spoil its weights for good."""
         if isinstance(self.classifier, Learner):
             return x
+        self._refuse_other_naming(x)
         return {k: v for k, v in x.items() if not is_missing(v) and v not in (math.inf, -math.inf)}
 
     def _run(

@@ -1,10 +1,10 @@
 """Our learners as River estimators."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
-from labelsieve.online._learner import Learner, Row, unlearned
-from labelsieve.online._voting import RADVoting
+from labelsieve.online._settings import unlearned
+from labelsieve.online.checkpoints import KINDS
 
 try:
     from river import base
@@ -23,20 +23,32 @@ class RiverClassifier(base.Classifier):
         Its arguments.
     """
 
-    def __init__(self, kind: type[Learner] = RADVoting, **settings: Any) -> None:
+    def __init__(self, kind: Any, **settings: Any) -> None:
         self.kind, self.settings = kind, settings
         self.__dict__.update(settings)  # River clones a nested estimator by its attribute
         self.learner = kind(**unlearned(settings))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in vars(self).get("settings", ()):
+            setattr(self.learner, name, value)
+            self.settings[name] = value
+        super().__setattr__(name, value)
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        """For River's estimator checks."""
+        yield {"kind": KINDS["RADVoting"]}
 
     @property
     def _multiclass(self) -> bool:
         return True
 
-    def learn_one(self, x: Row, y: Hashable) -> None:
+    def learn_one(self, x: Mapping[Any, Any], y: Hashable) -> None:
         self.learner.learn_one(x, y)
 
-    def predict_proba_one(self, x: Row, **kwargs: Any) -> dict[Any, float]:
-        return self.learner.predict_proba_one(x)
+    def predict_proba_one(self, x: Mapping[Any, Any], **kwargs: Any) -> dict[Any, float]:
+        proba: dict[Any, float] = self.learner.predict_proba_one(x)
+        return proba
 
     def __str__(self) -> str:
-        return self.kind.__name__
+        return str(self.kind.__name__)

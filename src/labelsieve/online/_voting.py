@@ -3,8 +3,10 @@
 from labelsieve.online._compiled import CompiledLearner
 from labelsieve.online._kernels import committee
 from labelsieve.online._settings import checked_seed
+from labelsieve.online.checkpoints import stored_as
 
 
+@stored_as("RADVoting")
 class RADVoting(CompiledLearner):
     """A committee of trees, neighbours, linear models and a small network, with a noise model.
 
@@ -36,3 +38,7 @@ class RADVoting(CompiledLearner):
 
     def _new_state(self, features: int, classes: int) -> committee.Committee:
         return committee.new_committee(features, classes, self.seed)
+
+    def _with_beliefs_of(self, fresh: committee.Committee) -> committee.Committee:
+        model: committee.Committee = self._state
+        return model._replace(noise=fresh.noise, stacker=fresh.stacker, networks=fresh.networks)

@@ -1,38 +1,30 @@
 """A learner in a file, with whatever else a job must keep in step with it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from labelsieve.data import StoredFormat
+from labelsieve.data import Part
 from labelsieve.errors import InputError
-from labelsieve.online import _plain as plain
-from labelsieve.online._active import Question, RADActive
-from labelsieve.online._asking import Doubt
-from labelsieve.online._learner import Learner
-from labelsieve.online._published import PublishedRAD
-from labelsieve.online._rad import RAD
-from labelsieve.online._voting import RADVoting
+from labelsieve.online._schema import INNER_LEARNERS, SETTINGS
+from labelsieve.online._schema import checkpoint_format as checkpoint_format
+
+Kind = TypeVar("Kind", bound=type)
 
 # In a folder of state. The second is the checkpoint before the first.
 LATEST, PREVIOUS = "checkpoint", "checkpoint.previous"
 
-_KINDS: dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (
-        *(PublishedRAD, RAD, RADActive, RADVoting, plain.RADSlim, plain.AROW, plain.SGD),
-        *(plain.KernelSVM, plain.PassiveAggressive, plain.Perceptron),
-    )
-}
+KINDS: dict[str, Any] = {}  # the class of each kind in `SETTINGS`
 
 
-def checkpoint_format(parts: Iterable[type] = ()) -> StoredFormat:
-    return StoredFormat("checkpoint", 1, (Doubt, Question, *parts))
+def stored_as(name: str) -> Callable[[Kind], Kind]:
+    """Marks a class as the one that checkpoints call `name`."""
 
+    def register(kind: Kind) -> Kind:
+        KINDS[name] = kind
+        return kind
 
-def load(path: str | Path) -> Learner:
-    """Read what `save` wrote, or the learner in the folder of `learn --state`."""
-    return Learner.load(path)
+    return register
 
 
 def checkpoint_in(folder: Path) -> Path | None:
@@ -41,7 +33,7 @@ def checkpoint_in(folder: Path) -> Path | None:
 
 
 def write_checkpoint(
-    path: Path, learner: Learner, job: Any = None, parts: Iterable[type] = ()
+    path: Path, learner: Any, job: Any = None, parts: Mapping[str, Part] | None = None
 ) -> None:
     stored, files = checkpoint_format(parts), dict[str, bytes]()
     header = {
@@ -51,8 +43,8 @@ def write_checkpoint(
     stored.write(path, header, files, compress=False)  # deflating would take most of the time
 
 
-def read_checkpoint(path: Path, parts: Iterable[type] = ()) -> tuple[Learner, Any]:
-    """The learner and, if its `parts` are given, the job."""
+def read_checkpoint(path: Path, parts: Mapping[str, Part] | None = None) -> tuple[Any, Any]:
+    """The learner and, if its `parts` are given, the job, which checks itself against that."""
     advice = ""
     if path.is_dir():
         if (found := checkpoint_in(path)) is None:
@@ -63,29 +55,36 @@ def read_checkpoint(path: Path, parts: Iterable[type] = ()) -> tuple[Learner, An
     stored = checkpoint_format(parts)
     with stored.opened(path, advice) as (header, read):
         learner = _rebuilt(stored.decoded(header["learner"], read))
-        return learner, stored.decoded(header["job"], read) if parts else None
+        job = stored.decoded(header["job"], read) if parts else None
+        if job is not None:
+            job.check(len(learner.classes_in_order))
+        return learner, job
 
 
 def described(learner: Any) -> dict[str, Any]:
-    if _KINDS.get(type(learner).__name__) is not type(learner):
+    name = next((name for name, kind in KINDS.items() if kind is type(learner)), None)
+    if name is None:
         raise InputError(
             f"A {type(learner).__name__} cannot be saved, since only labelsieve's own learners "
             "keep all they know in plain arrays."
         )
-    settings = {name: value for name, value in learner.settings().items() if name != "oracle"}
-    inner = {k: described(settings.pop(k)) for k in ("model", "classifier") if k in settings}
+    settings = {key: getattr(learner, argument) for key, argument in SETTINGS[name].items()}
+    inner = {key: described(settings.pop(key)) for key in INNER_LEARNERS if key in settings}
     return {
-        "kind": type(learner).__name__,
+        "kind": name,
         "settings": settings,
         "inner": inner,
         "announced": learner._announced,
+        "array_width": learner._array_width,
         "learned": learner._learned(),
     }
 
 
-def _rebuilt(description: dict[str, Any]) -> Learner:
-    inner = {name: _rebuilt(one) for name, one in description["inner"].items()}
-    learner: Learner = _KINDS[description["kind"]](**description["settings"], **inner)
-    learner._announced = description["announced"]
+def _rebuilt(description: dict[str, Any]) -> Any:
+    name, inner = description["kind"], description["inner"]
+    settings = description["settings"] | {key: _rebuilt(one) for key, one in inner.items()}
+    learner = KINDS[name](**{SETTINGS[name][key]: value for key, value in settings.items()})
+    learner._announced = list(description["announced"])
+    learner._array_width = description.get("array_width")  # format 1 has none
     learner._restore(description["learned"])
     return learner

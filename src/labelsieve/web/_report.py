@@ -74,8 +74,10 @@ def _stream_page(summary: "StreamSummary") -> tuple[str, dict[str, Any]]:
     events = summary.events[-_EVENTS_SHOWN:]
     marks: list[Mark] = [(event.row, event.cause, event.message) for event in events]
     return "stream.html", {
-        "accuracy": share_chart(accuracy, row_ticks(summary.rows), summary.rows, marks),
-        "noise": share_chart(noise, row_ticks(summary.rows), summary.rows, marks, from_zero=True),
+        "accuracy": share_chart(accuracy, row_ticks(summary.records), summary.records, marks),
+        "noise": share_chart(
+            noise, row_ticks(summary.records), summary.records, marks, from_zero=True
+        ),
         "events": events,
         "shown": _most_mixed_up(summary.whole.estimated),
     }

@@ -1,17 +1,17 @@
-"""What a checkpoint keeps beside the learner. These field names are its format."""
+"""What a checkpoint keeps beside the learner. `PARTS` has the names that it has there."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
-from labelsieve.data import Habits, Spellings
+from labelsieve.data import Habits, Part, Spellings
 from labelsieve.data.broker import Published
 from labelsieve.errors import InputError
 from labelsieve.metrics import Agreement, Checks, Windows
-from labelsieve.online import Event, Monitor
-from labelsieve.online._kernels.changes import Watch
+from labelsieve.online import Monitor
 from labelsieve.workflows.streaming._appending import Mark
 from labelsieve.workflows.streaming._late import Held
 from labelsieve.workflows.streaming._position import Position
+from labelsieve.workflows.streaming._screening import Screened
 from labelsieve.workflows.streaming._tracker import Tracker
 from labelsieve.workflows.streaming.summary import Counts
 
@@ -26,13 +26,21 @@ class Job:
     counts: Counts = field(default_factory=Counts)
     pending: Held | None = None
     answers_applied: int = 0  # of the inbox's journal
+    screened: Screened = field(default_factory=Screened)
     # Where the input stands: in a file, in each Redis stream, and in how a live one is written.
     position: Position = field(default_factory=Position)
     entries: dict[str, str] = field(default_factory=dict)
+    entries_passed: dict[str, int] = field(default_factory=dict)  # read, or removed unread
     habits: Habits = field(default_factory=Habits)
     # Where the outputs stand.
     out: Mark | None = None
     published: Published | None = None
+
+    def check(self, classes: int) -> None:
+        """Raise ValueError for a stored index that would lead compiled code out of its arrays."""
+        self.monitor.check(classes)
+        if self.pending is not None:
+            self.pending.check(classes)
 
     def refuse_other(self, settings: dict[str, Any], state: str) -> None:
         for name, value in settings.items():
@@ -44,7 +52,24 @@ class Job:
                 )
 
 
-PARTS = (
-    *(Agreement, Checks, Counts, Event, Habits, Held, Job, Mark, Monitor, Position, Published),
-    *(Spellings, Tracker, Watch, Windows),
-)
+PARTS = {
+    "Job": Part(
+        Job,
+        "settings tracker spellings notes monitor counts pending answers_applied screened position "
+        "entries entries_passed habits out published",
+    ),
+    "Agreement": Part(Agreement, "sums"),
+    "Checks": Part(Checks, "rows slopes gradient curvature scatter"),
+    "Counts": Part(
+        Counts, "labelled flagged late pending expired unmatched asked answered rejected lost"
+    ),
+    "Habits": Part(Habits, "decimal dates units mixed roles rows"),
+    "Held": Part(Held, "features facts"),
+    "Mark": Part(Mark, "name size crc columns"),
+    "Position": Part(Position, "rows digest"),
+    "Published": Part(Published, "stream frames forgotten"),
+    "Screened": Part(Screened, "left_out rows is_final"),
+    "Spellings": Part(Spellings, "classes stored notes"),
+    "Tracker": Part(Tracker, "noise_counts windows periods agreement checks"),
+    "Windows": Part(Windows, "size most rows sums"),
+}

@@ -19,6 +19,12 @@ class Held(NamedTuple):
     features: pl.DataFrame
     facts: pl.DataFrame
 
+    def check(self, classes: int) -> None:
+        if dict(self.facts.schema) != _FACTS or len(self.features) != len(self.facts):
+            raise ValueError("its waiting rows do not fit their predictions")
+        if not self.facts["predicted"].is_between(-1, classes - 1).fill_null(False).all():
+            raise ValueError("its waiting rows have predictions that are no class")
+
 
 class Matched(NamedTuple):
     features: pl.DataFrame  # with each late label's own row in its place
@@ -44,7 +50,7 @@ class Pending:
         if self._facts.n_chunks() > _MOST_CHUNKS or len(self._facts) > 2 * len(self) + 10_000:
             self.held()
         has_label, has_id = labels.is_not_null().to_numpy(), ids.is_not_null().to_numpy()
-        waiting, is_alone = np.flatnonzero(has_id & ~has_label), has_label & _is_empty(features)
+        waiting, is_alone = np.flatnonzero(has_id & ~has_label), has_label & are_empty(features)
         late, places, expired, place = [], [], 0, len(self._facts)
         records = zip(ids.to_list(), has_label.tolist(), strict=True)
         for record, (name, is_labelled) in enumerate(records if len(waiting) or len(self) else ()):
@@ -86,5 +92,5 @@ class Pending:
         self._places = OrderedDict(zip(ids, range(len(ids)), strict=True))
 
 
-def _is_empty(features: pl.DataFrame) -> NDArray[np.bool_]:
+def are_empty(features: pl.DataFrame) -> NDArray[np.bool_]:
     return features.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()

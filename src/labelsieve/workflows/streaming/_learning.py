@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,6 +12,7 @@ from labelsieve.data import (
     Matching,
     ReadOptions,
     Spellings,
+    as_names,
     loose_name,
     read_blocks,
     refuse_overwriting,
@@ -26,12 +26,14 @@ from labelsieve.online.checkpoints import described
 from labelsieve.workflows._inputs import Notes, ignored_columns, source_name
 from labelsieve.workflows.streaming._appending import check_appendable
 from labelsieve.workflows.streaming._job import Job
+from labelsieve.workflows.streaming._locks import writing_alone
 from labelsieve.workflows.streaming._loop import Loop, Setup
 from labelsieve.workflows.streaming._outputs import Outputs, Targets
 from labelsieve.workflows.streaming._run import Roles, Run
 from labelsieve.workflows.streaming._state import REJECTS, locked, own_files, read_state
 from labelsieve.workflows.streaming._stopping import Stopped
 from labelsieve.workflows.streaming._tracker import Tracker
+from labelsieve.workflows.streaming._trusted import learn_trusted
 from labelsieve.workflows.streaming.summary import StreamSummary
 
 
@@ -44,6 +46,8 @@ def learn(
     pending: int = 100_000,
     truth: str | None = None,
     ignore: Sequence[str] = (),
+    use: Sequence[str] = (),
+    keep_order: bool = False,
     trusted: str | Path | None = None,
     ask: float | Literal["all"] | None = None,
     ask_at_random: bool = False,
@@ -77,6 +81,10 @@ def learn(
         A column of true classes. It is used for scoring only.
     ignore
         Columns that are not features.
+    use
+        Columns that are features, though they seem to be ids or to give the label away.
+    keep_order
+        Learn rows that are sorted by class, which are otherwise refused.
     trusted
         A table of rows whose labels are known to be right, to learn first.
     ask, ask_at_random
@@ -101,6 +109,7 @@ def learn(
         Called with each remark on the input, and with each change as it is found and named.
     """
     ignore, state = ignored_columns(ignore, label), None if state is None else Path(state)
+    use = as_names(use)
     roles = Roles(label, id, truth, oracle if isinstance(oracle, str) else None)
     if id is not None and loose_name(id) == loose_name(label):
         raise InputError(f"{label!r} is the label, so it cannot be the id.")
@@ -108,8 +117,9 @@ def learn(
     is_live = bool(stream) or source == "-" or Path(source).is_fifo()
     targets = _targets(out, rejects, counters, stream, state)
     inputs = [None if stream else source, trusted, *(own_files(state) if state else ())]
-    files = [targets.out, targets.rejects if is_live else None, targets.counters]
-    refuse_overwriting([path for path in files if isinstance(path, Path)], inputs)
+    written = [targets.out, targets.rejects if is_live else None, targets.counters]
+    files = [path for path in written if isinstance(path, Path)]
+    refuse_overwriting(files, inputs)
     learner = learner_named(method, seed) if isinstance(method, str) else method
     oracle = oracle or getattr(learner, "oracle", None)
     asks = ask is not None or isinstance(learner, RADActive)
@@ -126,6 +136,8 @@ def learn(
         if state is not None:
             described(learner)  # refuses one that cannot be saved
             stack.enter_context(locked(state))
+        for path in files:
+            stack.enter_context(writing_alone(path))
         saved = state and read_state(state)
         if saved:
             earlier, job = saved
@@ -135,11 +147,7 @@ def learn(
             spellings, note = Spellings(), Notes(on_note)
             if trusted is not None:
                 reader, others = LabelReader(labels, note, spellings), [*roles.names()[1:], *ignore]
-                any_sheet = replace(options, sheet=None)
-                for block in read_blocks(trusted, [label], (), any_sheet, note, others):
-                    learner.partial_fit(
-                        block.features, reader.read(block.roles[label]), trusted=True
-                    )
+                learn_trusted(learner, trusted, label, reader, others, use, options, note)
             job = Job(settings, Tracker(learner.noise_counts()), spellings, note.all)
         if ask is not None:
             budget, selection = (
@@ -154,7 +162,8 @@ def learn(
             outputs.log("event", event.as_dict())
             on_event(event)
 
-        run = Run(learner, job, roles, oracle if callable(oracle) else None, pending, note, tell)
+        expert = oracle if callable(oracle) else None
+        run = Run(learner, job, roles, use, expert, pending, note, tell)
         name, has_person = str(stream or source_name(source)), asks and oracle is None
         setup = Setup(
             name,
@@ -165,6 +174,8 @@ def learn(
             state,
             checkpoint_every,
             has_person,
+            # A live stream that goes on shows only its latest rows.
+            not (keep_order or (is_live and job.tracker.rows)),
             on_rows,
             note,
         )
@@ -178,9 +189,13 @@ def learn(
         if loop.signals.caught and not is_live:
             on_note(f"Stopped after {job.tracker.rows:,} rows. Run the same again to go on.")
             loop.signals.pass_on()
+        if not is_live:
+            loop.refuse_sorted()
         classes = learner.classes_in_order
         if not (classes or state or loop.signals.caught):
             raise InputError(f"Column {label!r} has no labels, so there was nothing to learn.")
+    if is_live and not loop.signals.caught:  # its results stay, as it cannot be read again
+        loop.refuse_sorted()
     if len(classes) == 1:
         note(f"Every label is {classes[0]!r}. With one class, no wrong label can be found.")
     return run.summary(name, method if isinstance(method, str) else type(method).__name__)
@@ -238,8 +253,8 @@ def _targets(
         target = None if str(out) == "-" else Path(out)
     if state and isinstance(target, Path) and (target.is_file() or not target.exists()):
         check_appendable(target)
-    usual_rejects = Path(f"labelsieve-{REJECTS}") if state is None else state / REJECTS
-    return Targets(target, Path(rejects or usual_rejects), Path(counters) if counters else None)
+    set_aside = Path(rejects) if rejects else state and state / REJECTS
+    return Targets(target, set_aside, Path(counters) if counters else None)
 
 
 def _check_expert(asks: bool, oracle: object, at_random: bool, state: Path | None) -> None:

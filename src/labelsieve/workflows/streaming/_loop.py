@@ -15,6 +15,7 @@ from labelsieve.data import Block, Live
 from labelsieve.data.broker import START, Address, StreamReader
 from labelsieve.online import RADActive
 from labelsieve.workflows.streaming._inbox import UNDO_SECONDS, Asked, Inbox
+from labelsieve.workflows.streaming._order import LabelOrder, sorted_input
 from labelsieve.workflows.streaming._outputs import Outputs, Targets
 from labelsieve.workflows.streaming._position import Position, changed_input
 from labelsieve.workflows.streaming._run import Rows, Run
@@ -35,6 +36,7 @@ class Setup:
     state: Path | None
     interval: float | None
     has_person: bool  # questions go to the inbox
+    refuses_sorted: bool
     on_rows: Callable[[pl.DataFrame, float | None], None]
     note: Callable[[str], None]
 
@@ -46,8 +48,10 @@ class Loop:
         self.live = Live(self._job.habits, self._between_blocks) if setup.is_live else None
         self.reader: StreamReader | None = None
         if setup.stream is not None:
-            after = self._job.entries.get(setup.stream.stream, START)
-            self.reader = StreamReader(setup.stream, after, setup.drain)
+            name = setup.stream.stream
+            after, passed = self._job.entries.get(name, START), self._job.entries_passed.get(name)
+            self.reader = StreamReader(setup.stream, after, passed, setup.drain)
+        self._order = LabelOrder()
         self._inbox: Inbox | None = None
         self._journal: deque[Asked] = deque()  # answers that were applied after the checkpoint
         self._reached = 0  # new answers wait until a restart has caught up with this row
@@ -63,13 +67,12 @@ class Loop:
         if self.reader:
             self._open()
         for block in blocks:
-            rows = self._unlearned(self._run.read(block)) if block.height else None
+            rows = self._unlearned(self._read(block)) if block.height else None
             if rows:
                 self._open()
                 self._take(rows)
             self._set_rejects_aside()
-            if self.reader and self._setup.stream:
-                self._job.entries[self._setup.stream.stream] = self.reader.last
+            self._note_entries()
             self._outputs.publish()
             self._between_blocks()
         if self._is_kept_file() and self._passed.rows < self._job.position.rows:
@@ -81,6 +84,30 @@ class Loop:
         """Also after a stop or bad input. What was done since the last checkpoint is kept."""
         self._keep_all()
         self._log_counters()
+
+    def refuse_sorted(self) -> None:
+        """Call at the input's end, since a stream in time order may well begin with long runs."""
+        if self._setup.refuses_sorted and self._order.is_sorted():
+            raise sorted_input(self._setup.name, self._is_open and self._setup.state is not None)
+
+    def _read(self, block: Block) -> Rows:
+        rows = self._run.read(block)
+        self._order.see(rows.given)
+        if block.share_read == 1:
+            self.refuse_sorted()
+        return rows
+
+    def _note_entries(self) -> None:
+        reader, stream, job = self.reader, self._setup.stream, self._job
+        if reader is None or stream is None:
+            return
+        job.entries[stream.stream] = reader.last
+        if reader.passed is not None:
+            job.entries_passed[stream.stream] = reader.passed
+        if reader.lost:
+            job.counts.lost += reader.lost
+            self._outputs.log("lost", {"entries": reader.lost, "row": job.tracker.rows})
+            self._has_news = True
 
     def _keep_all(self) -> None:
         if self._may_save:
@@ -183,7 +210,7 @@ class Loop:
         records = [reject._asdict() for reject in sorted(self.live.rejects)]
         self.live.rejects.clear()
         if not self._job.counts.rejected:
-            self._setup.note(f"Malformed records are set aside in {self._setup.targets.rejects}.")
+            self._setup.note(f"Malformed records are set aside in {self._outputs.rejects}.")
         self._job.counts.rejected += len(records)
         if self.reader:
             entries = self.reader.entries_at(pl.Series([record.pop("line") for record in records]))

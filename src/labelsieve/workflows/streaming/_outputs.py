@@ -4,9 +4,11 @@ import io
 import json
 from collections import deque
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from labelsieve.data import table_writer
 from labelsieve.data.broker import Address, Published, StreamWriter, entry_order
 from labelsieve.workflows.streaming._appending import Appender, Mark
 from labelsieve.workflows.streaming._job import Job
+from labelsieve.workflows.streaming._locks import TakenError, writing_alone
 
 _REMEMBERED_REJECTS = 100_000
 
@@ -23,7 +26,7 @@ _REMEMBERED_REJECTS = 100_000
 @dataclass(frozen=True)
 class Targets:
     out: Path | Address | None
-    rejects: Path
+    rejects: Path | None  # None for a free name in the current folder
     counters: Path | None
 
 
@@ -36,6 +39,19 @@ class Outputs:
         self._appender: Appender | None = None
         self._stream: StreamWriter | None = None
         self._set_aside: set[bytes] | None = None
+
+    @cached_property
+    def rejects(self) -> Path:
+        """Learners that run in one folder, and name no file, each get their own."""
+        path = self._targets.rejects
+        numbers = count(1)
+        while path is None:
+            number = next(numbers)
+            free = Path(f"labelsieve-rejects{f'-{number}' * (number > 1)}.jsonl")
+            with suppress(TakenError):
+                self._stack.enter_context(writing_alone(free))
+                path = free
+        return path
 
     def open_file(self) -> None:
         if isinstance(self._targets.out, Path):
@@ -81,7 +97,7 @@ class Outputs:
 
     def set_aside(self, records: list[dict[str, Any]], repeats: bool) -> None:
         """If the source `repeats` records after a restart, those that the file has are left out."""
-        path = self._targets.rejects
+        path = self.rejects
         if repeats and self._set_aside is None:
             with path.open("rb") if path.is_file() else io.BytesIO() as file:
                 self._set_aside = set(deque(file, _REMEMBERED_REJECTS))

@@ -1,6 +1,6 @@
 """What a stream's rows do to the learner, the figures and the questions. No file is opened here."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +8,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from labelsieve.data import Block, LabelReader, Matching, as_text, factorized, loose_label
+from labelsieve.data import (
+    Block,
+    LabelReader,
+    Matching,
+    as_text,
+    column_named,
+    factorized,
+    loose_label,
+)
+from labelsieve.data.tabular import ID, PATH, ROW_NUMBER
 from labelsieve.metrics import Scored
 from labelsieve.online import Event, Learner, RADActive, RunResult
 from labelsieve.online._active import Oracle
@@ -16,7 +25,8 @@ from labelsieve.workflows._inputs import id_header
 from labelsieve.workflows._spellings import refuse_distinct_spellings
 from labelsieve.workflows.streaming._inbox import Asked
 from labelsieve.workflows.streaming._job import Job
-from labelsieve.workflows.streaming._late import Pending
+from labelsieve.workflows.streaming._late import Pending, are_empty
+from labelsieve.workflows.streaming._screening import Screen
 from labelsieve.workflows.streaming.summary import StreamSummary
 
 _POSTERIOR_CELLS = 2**23
@@ -59,6 +69,7 @@ class Run:
         learner: Learner,
         job: Job,
         roles: Roles,
+        use: Sequence[str],
         oracle: Oracle | None,
         most_pending: int,
         note: Callable[[str], None],
@@ -67,6 +78,7 @@ class Run:
         self.learner, self.job, self.roles, self._oracle = learner, job, roles, oracle
         self.pending, self._on_event = Pending(job.pending, most_pending), on_event
         self.asked: list[Asked] = []  # unanswered, for whoever passes them on
+        self._screen, self._use, self._note = Screen(job.screened, use, note), use, note
         self._matching: Matching = job.settings["labels"]
         self._reader = LabelReader(self._matching, note, job.spellings)
         # The truth has a reader of its own, so that it cannot even affect how a class is spelt.
@@ -77,6 +89,9 @@ class Run:
     def read(self, block: Block) -> Rows:
         roles, blank = self.roles, pl.repeat(None, block.height, dtype=pl.String, eager=True)
         given = self._reader.read(block.roles[roles.label])
+        if block.share_read == 1 and not self.job.tracker.rows:  # all columns are known
+            for name in self._use:
+                column_named(name, block.features.columns)
         if not block.features.width:  # a frame with no column has no rows either
             block = replace(block, features=blank.to_frame("\0"))
         if self._matching == "auto" and not self.job.tracker.rows:
@@ -86,6 +101,9 @@ class Run:
             blank if name is None else self._truth_reader.read(block.roles[name])
             for name in (roles.truth, roles.oracle)
         )
+        if not self.job.screened.is_final:  # a late label is seen when it has found its row
+            alone = np.flatnonzero(are_empty(block.features))
+            self._screen_columns(block.features, given.clone().scatter(alone, None), block)
         return Rows(block, given, ids.replace("", None), truth, answers)
 
     def take(self, rows: Rows) -> Iterator[pl.DataFrame]:
@@ -136,12 +154,27 @@ class Run:
             job.notes,
         )
 
+    def _screen_columns(self, features: pl.DataFrame, labels: pl.Series, block: Block) -> None:
+        found = self._screen.see(features, labels, block.absent, block.share_read == 1)
+        tracker = self.job.tracker
+        has_leaked = bool(set(found.values()) - {ID, PATH, ROW_NUMBER} and self.job.counts.labelled)
+        if found:
+            self.learner._forget_columns(found, misled=has_leaked)
+        if has_leaked:
+            tracker.start_over()
+            self._note(
+                f"The figures count from row {tracker.rows:,}, since the rows before it "
+                "were predicted with that column."
+            )
+
     def _take_piece(self, rows: Rows) -> pl.DataFrame:
         first, features, given = self.job.tracker.rows, rows.block.features, rows.given
         if has_ids := self.roles.id is not None:
             matched = self.pending.match(features, rows.ids, given)
             features, given = matched.features, given.clone().scatter(matched.strays, None)
-        aided = self._learn(features, given, rows.answers, has_ids)
+            if len(matched.late):
+                self._screen_columns(features[matched.late], given[matched.late], rows.block)
+        aided = self._learn(self._screen.kept(features), given, rows.answers, has_ids)
         result, truth = aided.unaided or aided, rows.truth
         is_late, had_truth = np.zeros((2, len(rows)), bool)
         if has_ids:

@@ -16,6 +16,7 @@ from labelsieve.online.checkpoints import (
     write_checkpoint,
 )
 from labelsieve.workflows.streaming._job import PARTS, Job
+from labelsieve.workflows.streaming._locks import holding
 
 INBOX, REJECTS = "inbox.sqlite", "rejects.jsonl"
 
@@ -28,23 +29,11 @@ def own_files(folder: Path) -> list[Path]:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """The system lets go of the lock when the process dies."""
-    import filelock  # slow to import
-
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder / _LOCK)
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(
-            f"Another learner is using {str(folder)!r}. Stop it first, or name another --state."
-        ) from None
-    try:
+    refusal = f"Another learner is using {str(folder)!r}. Stop it first, or name another --state."
+    with holding(folder / _LOCK, refusal):
         for leftover in folder.glob(f".{_NEW}.*"):
             shutil.rmtree(leftover)
         yield
-    finally:
-        lock.release()
 
 
 def read_state(folder: Path) -> tuple[Learner, Job] | None:

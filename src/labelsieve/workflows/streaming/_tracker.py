@@ -74,6 +74,12 @@ class Tracker:
         for _ in self.windows.cuts(rows):
             self.windows.add(estimate_shift(0, 0))
 
+    def start_over(self) -> None:
+        """Drop the figures so far. The rows stay counted."""
+        for sums in (*self.windows.sums, *self.periods.sums):
+            sums[...] = 0
+        self.agreement, self.checks = Agreement(), [Checks(), Checks()]
+
     def measures(self, start: int, stop: int) -> StreamMeasures:
         # Both kinds of window only ever double, so a period is a whole number of windows.
         tally, labelled = self._tally(start, stop), self._tally(0, self.rows)[0, 1]

@@ -17,6 +17,7 @@ _TITLES = {
     "expired": "Rows that stopped waiting",
     "unmatched": "Labels for no waiting row",
     "rejected": "Malformed records set aside",
+    "lost": "Entries removed from Redis unread",
 }
 
 
@@ -31,6 +32,7 @@ class Counts:
     asked: int = 0
     answered: int = 0
     rejected: int = 0  # malformed records
+    lost: int = 0  # entries that were removed from a Redis stream before they were read
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class StreamSummary:
 
     source: str
     method: str
-    rows: int
+    records: int  # the rows, and the labels that came apart from them
     counts: Counts
     accuracy_bounds: tuple[float, float] | None  # of the true accuracy
     events: list[Event]
@@ -72,6 +74,10 @@ class StreamSummary:
     whole: Period
     periods: list[Period]
     notes: list[str]
+
+    @property
+    def rows(self) -> int:
+        return self.records - self.counts.late - self.counts.unmatched
 
     @property
     def labelled(self) -> int:
@@ -91,8 +97,9 @@ class StreamSummary:
 
         If not, wrong labels cannot be told from hard rows, and the estimates mean little.
         """
-        guessing = self.whole.estimated.sum(axis=0).max(initial=0) / max(1, self.labelled)
-        by_chance = 2 * np.sqrt(max(0, guessing * (1 - guessing)) / max(1, self.labelled))
+        labels = self.whole.estimated.sum(axis=0)
+        guessing = labels.max(initial=0) / max(1, labels.sum())
+        by_chance = 2 * np.sqrt(max(0, guessing * (1 - guessing)) / max(1, labels.sum()))
         return bool((self.measures.accuracy_given or 0) > guessing + by_chance)
 
     def commonest_mistakes(self, most: int) -> list[tuple[str, str, float, float]]:
@@ -107,7 +114,8 @@ class StreamSummary:
     def counters(self) -> dict[str, Any]:
         low, high = self.accuracy_bounds or (None, None)
         bounds = {"accuracy_low": low, "accuracy_high": high}
-        return {"rows": self.rows, **asdict(self.counts), **asdict(self.measures), **bounds}
+        read = {"rows": self.rows, "records": self.records}
+        return read | asdict(self.counts) | asdict(self.measures) | bounds
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values, as `--json` prints them."""
