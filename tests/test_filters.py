@@ -28,19 +28,19 @@ def flags(chosen, X=SMALL_X, y=SMALL_Y):
     return chosen.fit(X, y).flagged_
 
 
-@every_filter
-def test_with_no_arguments_it_flags_wrong_labels_more_than_right_ones(name):
+# These do not single out wrong labels, by their definitions. Each has a plain twin instead.
+THINNING = ("condensed-nn", "bbnr", "ib3", "drop1", "drop2", "drop3")
+# Tomek links find only mutual neighbours, edge analysis flags 5% of the rows at most, and the
+# perceptron must be moved by a single flip.
+LOWER_BOUNDS = {"tomek": 0.3, "edge": 0.15, "perceptron": 0.55}
+
+
+@pytest.mark.parametrize("name", [name for name in filters.ALL if name not in THINNING])
+def test_with_no_arguments_it_finds_wrong_labels_and_spares_right_ones(name):
     flagged, is_wrong = flags(filters.ALL[name](), X, Y), Y != TRUTH
-    if name == "condensed-nn":  # which keeps the noise, by its definition
-        assert flagged[is_wrong].mean() < 0.1 < flagged[~is_wrong].mean()
-    elif name == "bbnr":  # which blames whoever is near a misclassified row, noisy or not
-        near = nearest_others(X, 3)
-        assert set(np.flatnonzero(flagged)) < set(near[flags(filters.ENN(), X, Y)].ravel())
-        assert flagged.any()
-    elif name.startswith(("drop", "ib3")):  # which also thin out the clean rows
-        assert flagged[is_wrong].mean() > max(0.85, flagged[~is_wrong].mean())
-    else:
-        assert flagged[is_wrong].mean() > max(0.1, 2.5 * flagged[~is_wrong].mean())
+    # Random flags would give 0, with a standard error of 0.05 at most.
+    assert flagged[is_wrong].mean() - flagged[~is_wrong].mean() > LOWER_BOUNDS.get(name, 0.7)
+    assert flagged[~is_wrong].mean() < 0.2
 
 
 @every_filter
@@ -59,13 +59,13 @@ def test_mixed_tables_blank_labels_and_a_lone_class(name):
 
 
 @every_filter
-def test_tiny_constant_and_textual_tables_do_not_break_it(name):
+def test_tiny_constant_and_textual_tables_keep_all_their_classes(name):
     table = tickets(60)[0]
     for X, y in [(X_[:n], y_[:n]) for X_, y_ in [(SMALL_X, [0, 1, 1, 0, 1])] for n in (2, 5)] + [
         (np.ones((30, 2)), np.arange(30) % 2),
         (table["note"].to_list(), table["label"]),
     ]:
-        assert flags(filters.ALL[name](), X, y).shape == (len(y),)
+        assert set(np.asarray(y)[~flags(filters.ALL[name](), X, y)]) == set(y)
 
 
 @pytest.mark.parametrize("name", [name for name, kind in filters.ALL.items() if kind.most_rows])
