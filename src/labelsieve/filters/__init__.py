@@ -66,6 +66,24 @@ __all__ = ["ALL", "Filter", "named", *(kind.__name__ for kind in ALL.values())]
 
 
 def named(name: str, seed: int = 0) -> Filter:
+    """Make a filter by its name on the command line, with its default settings.
+
+    Parameters
+    ----------
+    name : str
+        A key of `ALL`, in any case.
+    seed : int, default=0
+        Its `random_state`.
+
+    Returns
+    -------
+    Filter
+
+    Examples
+    --------
+    >>> named("ipf", seed=3)
+    IPF(random_state=3)
+    """
     if name.lower() not in ALL:
         raise InputError(f"There is no filter {name!r}. Choose from {', '.join(ALL)}.")
     chosen = ALL[name.lower()]()

@@ -62,17 +62,30 @@ class Sample:
 
 
 class Filter(BaseEstimator, ABC):
-    """Flags training rows as noise. It takes the tables that `audit` takes.
+    """The base class of the filters, which flag training rows as noise.
 
     Distances are Euclidean, on z-scores and a column for each category. Rows with no label are
-    never flagged.
+    never flagged, and no class is ever flagged whole.
 
     Attributes
     ----------
-    flagged_
+    flagged_ : ndarray of bool
         For each row, whether the filter would remove or repair it.
-    sample_indices_
+    sample_indices_ : ndarray of int
         The rows that `fit_resample` returns.
+    classes_ : ndarray
+        The sorted classes.
+    spared_classes_ : ndarray
+        The classes in which the method doubted every row, and whose rows are therefore all kept.
+    most_rows : int or None
+        The most labelled rows that it takes. Each limit is a round number, chosen by how the
+        method's time or memory grows, and not a measured one.
+
+    Examples
+    --------
+    >>> from labelsieve.filters import ENN
+    >>> ENN().fit([[0], [1], [2], [3], [4], [9]], list("aaaaab")).spared_classes_.tolist()
+    ['b']
     """
 
     most_rows: ClassVar[int | None] = None
@@ -83,6 +96,19 @@ class Filter(BaseEstimator, ABC):
     def _flags(self, sample: Sample) -> Mask: ...
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Find the rows to flag.
+
+        Parameters
+        ----------
+        X : table
+            Any table that `audit` takes.
+        y : array-like of shape (n_rows,)
+            The given labels.
+
+        Returns
+        -------
+        self
+        """
         rows = Table(X).height
         targets = Targets.of(y, rows)
         self.check_size(int(np.sum(targets.given != NO_LABEL)))
@@ -90,7 +116,27 @@ class Filter(BaseEstimator, ABC):
         return self
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
-        """The rows that are left, as the same kinds of table."""
+        """Fit, and return the rows that are left, as imbalanced-learn's samplers do.
+
+        Parameters
+        ----------
+        X : table
+            Any table that `audit` takes.
+        y : array-like of shape (n_rows,)
+            The given labels.
+
+        Returns
+        -------
+        X, y
+            Of the kinds that were given.
+
+        Examples
+        --------
+        >>> from labelsieve.filters import ENN
+        >>> X, y = [[0], [1], [2], [3], [7], [8], [9]], list("abaabbb")
+        >>> "".join(ENN().fit_resample(X, y)[1])
+        'aaabbb'
+        """
         self.fit(X, y)
         return rows_of(X, self.sample_indices_), rows_of(y, self.sample_indices_)
 
@@ -101,6 +147,7 @@ class Filter(BaseEstimator, ABC):
 
     @classmethod
     def check_size(cls, rows: int) -> None:
+        """Raise `InputError` if so many labelled rows are more than `most_rows`."""
         if cls.most_rows is not None and rows > cls.most_rows:
             raise InputError(
                 f"{cls.__name__} takes at most {cls.most_rows:,} labelled rows, and the table has "

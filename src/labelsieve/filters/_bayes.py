@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from labelsieve.data.tabular import UNKNOWN
 from labelsieve.filters._base import Sample
 
-_LEAST_VARIANCE = 1e-3  # of the attribute's own
+# Of the attribute's own. A judgement: else one that is constant in a class would decide alone.
+_LEAST_VARIANCE = 1e-3
 
 
 def log_likelihoods(sample: Sample, weights: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -12,13 +12,14 @@ from labelsieve.filters._bayes import log_posteriors
 
 Weights = NDArray[np.float64]
 
+# NoiseFiltersR tries each limit from 3 to 20. These, about evenly spaced in ratio, take less time.
 _LIMITS = (3, 4, 6, 8, 11, 15, 20)
 
 
 def boosted(
     sample: Sample, weights: Weights, predict: Callable[[], NDArray[np.intp]], rounds: int
 ) -> Iterator[tuple[Mask, float]]:
-    """Each round's errors and say. `weights`, which have a mean of 1, are changed in place."""
+    """Each round's errors and vote weight. `weights`, with a mean of 1, are changed in place."""
     for _ in range(rounds):
         is_wrong = predict() != sample.given
         error = weights[is_wrong].sum() / (weights.sum() or 1)
@@ -29,10 +30,28 @@ def boosted(
 
 
 class ORBoost(Filter):
-    """Karmaker and Kwek (2005): boost naive Bayes, and remove a row whose weight grows too large.
+    """The outlier-removal boosting of Karmaker and Kwek (2005).
 
-    That is `limit` times its first weight; 11 is usual, and by default it is the one from 3 to 20
-    that does best on a fifth of the rows, held out. It takes one class against the rest in turn.
+    It boosts naive Bayes on each class against the rest, and removes a row whose weight grows too
+    large.
+
+    Parameters
+    ----------
+    rounds : int, default=20
+        The most rounds of boosting.
+    limit : float, optional
+        The multiple of its first weight at which a row goes; 11 is usual. By default it is the one
+        from 3 to 20 that does best on a fifth of the rows, held out.
+    random_state : int or numpy.random.RandomState, default=0
+        Seeds its random choices.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(ORBoost().fit(X, y).flagged_[7])
+    True
     """
 
     def __init__(self, rounds: int = 20, limit: float | None = None, random_state: Any = 0) -> None:
@@ -54,18 +73,38 @@ class ORBoost(Filter):
         def predict() -> NDArray[np.intp]:
             return log_posteriors(sample, weights).argmax(axis=1)
 
-        for is_wrong, say in boosted(sample, weights, predict, self.rounds):
-            margins += np.where(is_wrong, -say, say)
+        for is_wrong, alpha in boosted(sample, weights, predict, self.rounds):
+            margins += np.where(is_wrong, -alpha, alpha)
             weights[weights > limit] = 0
             weights *= np.sum(~is_held_out) / (weights.sum() or 1)
         return weights == 0, int(np.sum(margins[is_held_out] > 0))
 
 
 class EdgeAnalysis(Filter):
-    """Wheway (2001): a row's edge is the share of boosted C4.5's vote that is against it.
+    """The edge analysis of Wheway (2001).
 
-    The `share` of the rows with the largest edges go, if those are above `threshold`. Ours: each
-    tree is grown on rows drawn by their weights, since a weighted tree fits the noise itself.
+    A row's edge is the share of boosted C4.5's vote that is against it. The defaults are those of
+    NoiseFiltersR. We grow each tree on rows drawn by their weights, since a weighted tree fits the
+    noise itself.
+
+    Parameters
+    ----------
+    rounds : int, default=15
+        The most rounds of boosting.
+    share : float, default=0.05
+        The share of the rows, those with the largest edges, that may be flagged.
+    threshold : float, default=0.0
+        The edge that a flagged row must exceed.
+    random_state : int or numpy.random.RandomState, default=0
+        Seeds its random choices.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(EdgeAnalysis().fit(X, y).flagged_[7])
+    True
     """
 
     def __init__(
@@ -81,7 +120,7 @@ class EdgeAnalysis(Filter):
             drawn = sample.random.choice(len(sample), len(sample), p=weights / weights.sum())
             return sample.tree(drawn).predict(sample.cells)
 
-        for is_wrong, say in boosted(sample, weights, predict, self.rounds):
-            edges, total = edges + say * is_wrong, total + say
+        for is_wrong, alpha in boosted(sample, weights, predict, self.rounds):
+            edges, total = edges + alpha * is_wrong, total + alpha
         is_top = np.argsort(np.argsort(-edges, kind="stable")) < round(self.share * len(sample))
         return is_top & (edges / total > self.threshold)

@@ -14,10 +14,14 @@ from sklearn.tree import DecisionTreeClassifier
 from labelsieve.compiled import in_threads
 from labelsieve.data import Targets, rows_of
 from labelsieve.filters._base import Filter, Mask, Rows, Sample, with_classes
-from labelsieve.filters._committees import is_carried, others
+from labelsieve.filters._committees import is_voted_out, others
 from labelsieve.models._exact_search import nearest
 
+# A judgement: small, penalised and stopped early, so that it learns the classes and not the noise.
 _NETWORK = {"hidden_layer_sizes": 16, "max_iter": 60, "alpha": 0.5, "learning_rate_init": 0.01}
+
+_RIDGE = 1e-6  # only keeps the scatter of constant columns invertible
+_CART_LEAF = 7  # rows. A judgement: a tree with leaves of one row would fit every wrong label
 
 
 def _fitted(model: Any, points: NDArray[np.float64], targets: NDArray[Any]) -> Any:
@@ -33,15 +37,36 @@ def _discriminant(sample: Sample, known: Rows, fold: Rows) -> NDArray[np.intp]:
     sizes = members.sum(axis=0)
     means = members.T @ points / np.maximum(sizes, 1)[:, None]
     scatter = (points.T @ points - means.T * sizes @ means) / len(points)
-    weights = np.linalg.solve(scatter + 1e-6 * np.eye(len(scatter)), means.T)
+    weights = np.linalg.solve(scatter + _RIDGE * np.eye(len(scatter)), means.T)
     offsets = np.log(sizes + 1e-300) - np.einsum("kj,jk->k", means, weights) / 2
     return (sample.points[fold] @ weights + offsets).argmax(axis=1)
 
 
 class EF(Filter):
-    """The ensemble filter (Brodley and Friedl, 1999): C4.5, 1-NN and LDA vote, out of fold."""
+    """The ensemble filter of Brodley and Friedl (1999).
 
-    most_rows = 200_000
+    C4.5, 1-NN and linear discriminant analysis each predict a row out-of-fold, and vote. The
+    defaults are those of KEEL and NoiseFiltersR.
+
+    Parameters
+    ----------
+    folds : int, default=4
+        The number of stratified folds.
+    voting : {"majority", "consensus"}, default="consensus"
+        Whether more than half of the voters must get a row wrong, or all of them.
+    random_state : int or numpy.random.RandomState, default=0
+        Seeds its random choices.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(EF().fit(X, y).flagged_[7])
+    True
+    """
+
+    most_rows = 200_000  # for the exact search of neighbours
 
     def __init__(self, folds: int = 4, voting: str = "consensus", random_state: Any = 0) -> None:
         self.folds, self.voting, self.random_state = folds, voting, random_state
@@ -57,13 +82,29 @@ class EF(Filter):
                 _discriminant(sample, known, fold),
             ]
             errors[fold] = np.sum(votes != sample.given[fold], axis=0)
-        return is_carried(errors, 3, self.voting)
+        return is_voted_out(errors, 3, self.voting)
 
 
 class SVM(Filter):
-    """Thongkam et al. (2008): remove the errors of one SVM. Ours: the RBF kernel and its width."""
+    """Flag the training errors of one SVM, after Thongkam et al. (2008).
 
-    most_rows = 20_000
+    The RBF kernel, at scikit-learn's default width, is our choice.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The cost of a margin error. A larger one fits more of the noise, and so flags less.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(SVM().fit(X, y).flagged_[7])
+    True
+    """
+
+    most_rows = 20_000  # an SVM's time grows at least with the square of the rows
 
     def __init__(self, C: float = 1.0) -> None:
         self.C = C
@@ -73,9 +114,25 @@ class SVM(Filter):
 
 
 class Neural(Filter):
-    """Complementary networks (Jeatrakul et al., 2010): one learns the class, one the others.
+    """The complementary networks of Jeatrakul et al. (2010).
 
-    A row goes if both err, or with `either` if one does. Ours: 16 hidden units and 60 epochs.
+    One network learns each row's class, and one the classes that it is not. The 16 hidden units and
+    60 epochs are our choice.
+
+    Parameters
+    ----------
+    either : bool, default=False
+        Flag a row if one network gets it wrong. Otherwise both must.
+    random_state : int or numpy.random.RandomState, default=0
+        Seeds its random choices.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(Neural().fit(X, y).flagged_[7])
+    True
     """
 
     def __init__(self, either: bool = False, random_state: Any = 0) -> None:
@@ -91,14 +148,29 @@ class Neural(Filter):
 
 
 class MultiClassifier(Filter):
-    """Miranda et al. (2009): an SVM, a network, CART and 5-NN learn all rows, and two errors flag.
+    """The multi-classifier filter of Miranda et al. (2009).
 
-    `action` is to `"remove"` a flagged row or `"relabel"` it by the vote; `"hybrid"` removes it
-    only if k-NN backs its label. It is repeated while the vote fits the first labels better.
-    Ours: the classifiers' settings.
+    An SVM, a network, CART and 5-NN learn all rows, and two errors flag a row. That is repeated
+    while their vote fits the original labels better. The classifiers' settings are our choice.
+
+    Parameters
+    ----------
+    action : {"remove", "relabel", "hybrid"}, default="remove"
+        What `fit_resample` does with a flagged row. `"hybrid"` removes it if 5-NN backs its label,
+        and otherwise relabels it by the vote.
+    random_state : int or numpy.random.RandomState, default=0
+        Seeds its random choices.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(MultiClassifier().fit(X, y).flagged_[7])
+    True
     """
 
-    most_rows = 20_000
+    most_rows = 20_000  # an SVM's time grows at least with the square of the rows
 
     def __init__(self, action: str = "remove", random_state: Any = 0) -> None:
         self.action, self.random_state = action, random_state
@@ -119,13 +191,13 @@ class MultiClassifier(Filter):
             members = (
                 SVC(),
                 MLPClassifier(**_NETWORK, random_state=seed),
-                DecisionTreeClassifier(min_samples_leaf=7, random_state=seed),
+                DecisionTreeClassifier(min_samples_leaf=_CART_LEAF, random_state=seed),
                 KNeighborsClassifier(min(5, int(kept.sum()))),
             )
             fitted = (_fitted(one, sample.points[kept], labels[kept]) for one in members)
             votes = np.array([one.predict(sample.points) for one in fitted])
-            backing = (votes[:, None] == votes).sum(axis=1)
-            winners = votes[backing.argmax(axis=0), sample.rows]
+            tally = (votes[:, None] == votes).sum(axis=1)
+            winners = votes[tally.argmax(axis=0), sample.rows]
             if (accuracy := np.mean(winners == sample.given)) <= best:
                 break
             removed = {"remove": True, "relabel": False, "hybrid": votes[3] == labels}[self.action]

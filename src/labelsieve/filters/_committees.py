@@ -10,6 +10,9 @@ from labelsieve.compiled import in_threads
 from labelsieve.errors import InputError
 from labelsieve.filters._base import Filter, Mask, Rows, Sample
 
+_KEPT_RULES = 0.7  # of the partitions' mean number of rules, as in NoiseFiltersR
+_ROUNDING = 1e-9  # costs that differ by less are tied
+
 
 def errors_of(sample: Sample, subsets: Sequence[Rows]) -> Mask:
     """For a tree on each subset (down), the rows that it gets wrong."""
@@ -18,7 +21,7 @@ def errors_of(sample: Sample, subsets: Sequence[Rows]) -> Mask:
     return np.array(trees) != sample.given
 
 
-def is_carried(errors: NDArray[np.integer], voters: Any, voting: str) -> Mask:
+def is_voted_out(errors: NDArray[np.integer], voters: Any, voting: str) -> Mask:
     return (errors > 0) & (errors >= voters if voting == "consensus" else 2 * errors > voters)
 
 
@@ -46,18 +49,62 @@ def repeated(
 
 
 class CVCF(Filter):
-    """Cross-validated committees (Verbaeten and Van Assche, 2003): all the folds' trees vote."""
+    """The cross-validated committees filter of Verbaeten and Van Assche (2003).
+
+    A C4.5 tree is grown without each fold in turn, and all the trees vote on every row. The
+    defaults are those of NoiseFiltersR.
+
+    Parameters
+    ----------
+    folds : int, default=10
+        The number of stratified folds.
+    voting : {"majority", "consensus"}, default="majority"
+        Whether more than half of the voters must get a row wrong, or all of them.
+    random_state : int or numpy.random.RandomState, default=0
+        Seeds its random choices.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(CVCF().fit(X, y).flagged_[7])
+    True
+    """
 
     def __init__(self, folds: int = 10, voting: str = "majority", random_state: Any = 0) -> None:
         self.folds, self.voting, self.random_state = folds, voting, random_state
 
     def _flags(self, sample: Sample) -> Mask:
         errors = errors_of(sample, others(sample.folds(self.folds)))
-        return is_carried(errors.sum(axis=0), len(errors), self.voting)
+        return is_voted_out(errors.sum(axis=0), len(errors), self.voting)
 
 
 class C45Voting(Filter):
-    """Verbaeten (2002): only the trees that saw a row vote. It may be repeated until none goes."""
+    """The C4.5 voting filter of Verbaeten (2002).
+
+    As in `CVCF`, but only the trees that saw a row vote on it. The defaults are those of
+    NoiseFiltersR.
+
+    Parameters
+    ----------
+    folds : int, default=10
+        The number of stratified folds.
+    voting : {"majority", "consensus"}, default="majority"
+        Whether more than half of the voters must get a row wrong, or all of them.
+    repeat : bool, default=False
+        Filter what is left again, until no row goes.
+    random_state : int or numpy.random.RandomState, default=0
+        Seeds its random choices.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(C45Voting().fit(X, y).flagged_[7])
+    True
+    """
 
     def __init__(
         self, folds: int = 10, voting: str = "majority", repeat: bool = False, random_state: Any = 0
@@ -73,24 +120,59 @@ class C45Voting(Filter):
         def flags(rows: Rows) -> Mask:
             folds = sample.folds(self.folds, rows)
             errors = errors_of(sample, others(folds))
-            return is_carried(errors.sum(0) - own_fold(errors, folds), len(folds) - 1, self.voting)
+            return is_voted_out(
+                errors.sum(0) - own_fold(errors, folds), len(folds) - 1, self.voting
+            )
 
         return repeated(sample, flags) if self.repeat else flags(sample.rows)
 
 
 class C45Robust(Filter):
-    """John (1995): remove what the pruned tree gets wrong and grow it again, until none goes."""
+    """Robust C4.5, after John (1995).
+
+    It removes the rows that the pruned tree gets wrong and grows the tree again, until no row goes.
+    It has no parameters.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(C45Robust().fit(X, y).flagged_[7])
+    True
+    """
 
     def _flags(self, sample: Sample) -> Mask:
         return repeated(sample, lambda rows: errors_of(sample, [rows])[0])
 
 
 class IPF(Filter):
-    """The iterative-partitioning filter (Khoshgoftaar and Rebours, 2007).
+    """The iterative-partitioning filter of Khoshgoftaar and Rebours (2007).
 
-    A tree is grown on each fold alone. A row goes if the vote and its own fold's tree err. It ends
-    when `patience` rounds running have each removed under `share` of the rows. As in KEEL, no
-    good rows are set aside.
+    A C4.5 tree is grown on each partition alone. A row goes if both the vote and its own
+    partition's tree get it wrong, and the rest are partitioned again. The defaults are those of
+    NoiseFiltersR. As in KEEL, no good rows are set aside.
+
+    Parameters
+    ----------
+    folds : int, default=5
+        The number of partitions, each with a tree of its own.
+    voting : {"majority", "consensus"}, default="majority"
+        Whether more than half of the voters must get a row wrong, or all of them.
+    patience : int, default=3
+        It stops after so many quiet rounds in a row.
+    share : float, default=0.01
+        A round is quiet if it removes less than this share of all rows.
+    random_state : int or numpy.random.RandomState, default=0
+        Seeds its random choices.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(IPF().fit(X, y).flagged_[7])
+    True
     """
 
     def __init__(
@@ -112,32 +194,73 @@ class IPF(Filter):
 
     def _round(self, sample: Sample, folds: list[Rows]) -> Mask:
         errors = errors_of(sample, folds)
-        return is_carried(errors.sum(axis=0), len(folds), self.voting) & own_fold(errors, folds)
+        return is_voted_out(errors.sum(axis=0), len(folds), self.voting) & own_fold(errors, folds)
 
 
 class Partitioning(IPF):
-    """Zhu, Wu and Chen (2003): as `IPF`, but each fold votes with its best rules only.
+    """The partitioning filter of Zhu, Wu and Chen (2003).
 
-    It keeps 0.7 times the mean number of rules. A row that they do not cover gets no vote. Ours:
-    the rules are the tree's leaves, ranked by their Laplace accuracy.
+    As in `IPF`, but each partition votes with its best rules only, and not on a row that they do
+    not cover. Taking a tree's leaves as its rules, ranked by their Laplace accuracy, is our choice.
+
+    Parameters
+    ----------
+    folds : int, default=5
+        The number of partitions, each with a tree of its own.
+    voting : {"majority", "consensus"}, default="majority"
+        Whether more than half of the voters must get a row wrong, or all of them.
+    patience : int, default=3
+        It stops after so many quiet rounds in a row.
+    share : float, default=0.01
+        A round is quiet if it removes less than this share of all rows.
+    random_state : int or numpy.random.RandomState, default=0
+        Seeds its random choices.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(Partitioning().fit(X, y).flagged_[7])
+    True
     """
 
     def _round(self, sample: Sample, folds: list[Rows]) -> Mask:
         trees = [sample.tree(fold) for fold in folds]
         is_rule = [(tree.nodes[:, 0] < 0) & tree.counts.any(axis=1) for tree in trees]
-        kept, errors = max(1, round(0.7 * np.mean([one.sum() for one in is_rule]))), []
+        kept, errors = max(1, round(_KEPT_RULES * np.mean([one.sum() for one in is_rule]))), []
         for tree, rules in zip(trees, is_rule, strict=True):
             accuracy = rules * (tree.counts.max(axis=1) + 1) / (tree.counts.sum(axis=1) + 2)
             (proba, leaves), best = tree.walk(sample.cells), np.argsort(-accuracy)[:kept]
             errors.append(np.isin(leaves, best[rules[best]]) & (proba.argmax(1) != sample.given))
         own = own_fold(np.array(errors), folds)
-        return own & is_carried(np.sum(errors, axis=0) - own, len(folds) - 1, self.voting)
+        return own & is_voted_out(np.sum(errors, axis=0) - own, len(folds) - 1, self.voting)
 
 
 class Bagging(Filter):
-    """Verbaeten and Van Assche (2003): trees on bootstrap samples vote.
+    """The bagging filter of Verbaeten and Van Assche (2003).
 
-    Ours: by default only those that did not see the row, since a tree fits most of its own noise.
+    C4.5 trees that were grown on bootstrap samples vote.
+
+    Parameters
+    ----------
+    bags : int, default=10
+        The number of trees.
+    voting : {"majority", "consensus"}, default="majority"
+        Whether more than half of the voters must get a row wrong, or all of them.
+    out_of_bag : bool, default=True
+        Only the trees that did not see a row vote on it. That is our choice, since a tree fits most
+        of its own noise.
+    random_state : int or numpy.random.RandomState, default=0
+        Seeds its random choices.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(Bagging().fit(X, y).flagged_[7])
+    True
     """
 
     def __init__(
@@ -154,15 +277,33 @@ class Bagging(Filter):
         bags = sample.random.integers(len(sample), size=(self.bags, len(sample)))
         votes = np.ones(bags.shape, bool)
         np.put_along_axis(votes, bags, not self.out_of_bag, axis=1)
-        return is_carried((errors_of(sample, list(bags)) & votes).sum(0), votes.sum(0), self.voting)
+        return is_voted_out(
+            (errors_of(sample, list(bags)) & votes).sum(0), votes.sum(0), self.voting
+        )
 
 
 class CostSensitive(Filter):
-    """After Zhu and Wu (2004): flag a row whose label is not the cheapest prediction.
+    """Flag a row whose label is not the cheapest prediction, after Zhu and Wu (2004).
 
-    Ours: one round, by the out-of-fold probabilities of C4.5 with Laplace's correction.
-    `costs[k, j]` is the cost of predicting the sorted classes' j for a true k. By default a
-    mistake costs the more the rarer its true class.
+    Our form has one round, on the out-of-fold probabilities of C4.5 with Laplace's correction.
+
+    Parameters
+    ----------
+    costs : array-like of shape (n_classes, n_classes), optional
+        `costs[k, j]` is the cost of predicting j for a true k, with the classes sorted. By default
+        it is inversely proportional to the size of class k.
+    folds : int, default=10
+        The number of stratified folds.
+    random_state : int or numpy.random.RandomState, default=0
+        Seeds its random choices.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(CostSensitive().fit(X, y).flagged_[7])
+    True
     """
 
     def __init__(self, costs: Any = None, folds: int = 10, random_state: Any = 0) -> None:
@@ -180,6 +321,6 @@ class CostSensitive(Filter):
             proba, leaves = tree.walk(sample.cells[fold])
             risks = (proba * tree.counts[leaves].sum(axis=1, keepdims=True) + prior) @ costs
             flagged[fold] = risks[np.arange(len(fold)), sample.given[fold]] > risks.min(1) * (
-                1 + 1e-9
+                1 + _ROUNDING
             )
         return flagged

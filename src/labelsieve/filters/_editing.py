@@ -6,6 +6,7 @@ from labelsieve.filters._base import Filter, Mask, Rows, Sample
 from labelsieve.models._exact_search import nearest_others
 
 _LISTED = 15  # neighbours, so that most rows need no second search when some are removed
+_BBNR_LISTED = 47  # a bound on memory; a vote is short only if nearly all of these have gone
 
 
 def is_outvoted(own: Rows, votes: Rows, ties: str = "keep") -> Mask:
@@ -13,12 +14,12 @@ def is_outvoted(own: Rows, votes: Rows, ties: str = "keep") -> Mask:
     agrees = votes == own[:, None]
     if ties == "any":
         return ~agrees.all(axis=1)
-    backing, own_backing = (votes[:, :, None] == votes[:, None]).sum(axis=2), agrees.sum(1)[:, None]
-    wins_tie = (votes < own[:, None]) & (backing == own_backing) & (ties == "first")
-    return ((backing > own_backing) | wins_tie).any(axis=1)
+    tally, own_tally = (votes[:, :, None] == votes[:, None]).sum(axis=2), agrees.sum(1)[:, None]
+    wins_tie = (votes < own[:, None]) & (tally == own_tally) & (ties == "first")
+    return ((tally > own_tally) | wins_tie).any(axis=1)
 
 
-class Shrinking:
+class RemainingNeighbours:
     """The nearest neighbours among the rows that are left."""
 
     def __init__(self, sample: Sample, k: int) -> None:
@@ -47,13 +48,31 @@ class Shrinking:
 
 
 class ENN(Filter):
-    """Edited nearest neighbours (Wilson, 1972): remove every row that its `k` neighbours outvote.
+    """The edited nearest neighbours of Wilson (1972).
 
-    Ours: a tie keeps the row. With `ties="first"` the first of the sorted classes wins it, as in
-    imbalanced-learn's `kind_sel="mode"`; with `"any"`, one enemy is enough, as in its `"all"`.
+    It flags, all at once, the rows that their neighbours outvote.
+
+    Parameters
+    ----------
+    k : int, default=3
+        The number of neighbours that vote.
+    ties : {"keep", "first", "any"}, default="keep"
+        A tie keeps the row, which is our choice; or the first of the sorted classes wins it, as
+        with imbalanced-learn's `kind_sel="mode"`; or one neighbour of another class is enough to
+        flag a row, as with its `"all"`.
+    standardize : bool, default=True
+        Whether distances are taken on z-scores, and not on the numbers as they are.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(ENN().fit(X, y).flagged_[7])
+    True
     """
 
-    most_rows = 200_000
+    most_rows = 200_000  # for the exact search of neighbours
 
     def __init__(self, k: int = 3, ties: str = "keep", standardize: bool = True) -> None:
         self.k, self.ties, self.standardize = k, ties, standardize
@@ -64,22 +83,65 @@ class ENN(Filter):
 
 
 class RepeatedENN(ENN):
-    """`ENN` again and again, until it removes nothing (Tomek, 1976)."""
+    """Repeated edited nearest neighbours, after Tomek (1976).
+
+    It runs `ENN` on the rows that are left, until no row goes.
+
+    Parameters
+    ----------
+    k : int, default=3
+        The number of neighbours that vote.
+    ties : {"keep", "first", "any"}, default="keep"
+        A tie keeps the row, which is our choice; or the first of the sorted classes wins it, as
+        with imbalanced-learn's `kind_sel="mode"`; or one neighbour of another class is enough to
+        flag a row, as with its `"all"`.
+    standardize : bool, default=True
+        Whether distances are taken on z-scores, and not on the numbers as they are.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(RepeatedENN().fit(X, y).flagged_[7])
+    True
+    """
 
     def _flags(self, sample: Sample) -> Mask:
-        table = Shrinking(sample, self.k)
+        table = RemainingNeighbours(sample, self.k)
         while table.edit(sample.given.astype(np.intp), self.k, self.ties):
             pass
         return ~table.is_left
 
 
 class AllKNN(Filter):
-    """Tomek (1976): `ENN` for each number of neighbours up to `k`.
+    """The all-k-NN rule of Tomek (1976).
 
-    With `shrink`, as in imbalanced-learn, each sees only the rows that the last has left.
+    It flags a row that `ENN` flags with any number of neighbours up to `k`.
+
+    Parameters
+    ----------
+    k : int, default=5
+        The most neighbours. The default is that of NoiseFiltersR.
+    ties : {"keep", "first", "any"}, default="keep"
+        A tie keeps the row, which is our choice; or the first of the sorted classes wins it, as
+        with imbalanced-learn's `kind_sel="mode"`; or one neighbour of another class is enough to
+        flag a row, as with its `"all"`.
+    shrink : bool, default=False
+        Each pass sees only the rows that the last has left, as in imbalanced-learn.
+    standardize : bool, default=True
+        Whether distances are taken on z-scores, and not on the numbers as they are.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(AllKNN().fit(X, y).flagged_[7])
+    True
     """
 
-    most_rows = 200_000
+    most_rows = 200_000  # for the exact search of neighbours
 
     def __init__(
         self, k: int = 5, ties: str = "keep", shrink: bool = False, standardize: bool = True
@@ -87,7 +149,7 @@ class AllKNN(Filter):
         self.k, self.ties, self.shrink, self.standardize = k, ties, shrink, standardize
 
     def _flags(self, sample: Sample) -> Mask:
-        table, flagged = Shrinking(sample, self.k), np.zeros(len(sample), bool)
+        table, flagged = RemainingNeighbours(sample, self.k), np.zeros(len(sample), bool)
         for k in range(1, self.k + 1):
             table.edit(sample.given.astype(np.intp), k, self.ties)
             flagged |= ~table.is_left
@@ -96,9 +158,22 @@ class AllKNN(Filter):
 
 
 class TomekLinks(Filter):
-    """Tomek (1976): remove both of two rows that are each other's nearest, and differ in class."""
+    """The links of Tomek (1976).
 
-    most_rows = 200_000
+    It flags both of two rows that are each other's nearest, and differ in class.
+
+    Parameters
+    ----------
+    standardize : bool, default=True
+        Whether distances are taken on z-scores, and not on the numbers as they are.
+
+    Examples
+    --------
+    >>> TomekLinks().fit([[0], [2], [5], [6], [9]], list("aaabb")).flagged_.tolist()
+    [False, False, True, True, False]
+    """
+
+    most_rows = 200_000  # for the exact search of neighbours
 
     def __init__(self, standardize: bool = True) -> None:
         self.standardize = standardize
@@ -109,20 +184,37 @@ class TomekLinks(Filter):
 
 
 class BBNR(Filter):
-    """Blame-based noise reduction (Delany and Cunningham, 2004).
+    """The blame-based noise reduction of Delany and Cunningham (2004).
 
     Rows that cause others to be misclassified go, the most blamed first, unless a row that they
-    help would then be wrong. Ours: a vote looks no further than the 47 nearest rows for `k` that
-    are left.
+    help would then be wrong. In our form, a vote looks no further than the 47 nearest rows for `k`
+    that are left.
+
+    Parameters
+    ----------
+    k : int, default=3
+        The number of neighbours that vote.
+    standardize : bool, default=True
+        Whether distances are taken on z-scores, and not on the numbers as they are.
+
+    Examples
+    --------
+    >>> X = [[0, 0], [2, 0], [-2, 0], [0, 2], [0, -2], [9, 9], [9, 8]]
+    >>> y = list("baaaabb")  # the first row misleads the four around it
+    >>> bool(BBNR(k=1).fit(X, y).flagged_[0])
+    True
     """
 
-    most_rows = 200_000
+    most_rows = 200_000  # for the exact search of neighbours
 
     def __init__(self, k: int = 3, standardize: bool = True) -> None:
         self.k, self.standardize = k, standardize
 
     def _flags(self, sample: Sample) -> Mask:
-        lists, given = nearest_others(sample.points, max(47, self.k)), sample.given.astype(np.intp)
+        lists, given = (
+            nearest_others(sample.points, max(_BBNR_LISTED, self.k)),
+            sample.given.astype(np.intp),
+        )
         near, flagged = lists[:, : self.k], np.zeros(len(sample), bool)
         is_wrong, is_friend = (
             is_outvoted(given, given[near])[:, None],

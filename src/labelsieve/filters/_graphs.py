@@ -29,13 +29,29 @@ def _link(
 
 
 class RelativeNeighbourhood(Filter):
-    """Two rows are neighbours if no third is nearer to both than they are to each other.
+    """Editing by the relative neighbourhood graph, after Sánchez, Pla and Ferri (1997).
 
-    A row that its neighbours outvote goes. At `order` 2, it must be outvoted again by them together
-    with the neighbours of those of its own class.
+    Two rows are neighbours if no third is nearer to both than they are to each other. A row that
+    its neighbours outvote is flagged.
+
+    Parameters
+    ----------
+    order : {1, 2}, default=2
+        At 2, a row must be outvoted again by its neighbours together with the neighbours of those
+        that share its class.
+    standardize : bool, default=True
+        Whether distances are taken on z-scores, and not on the numbers as they are.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(RelativeNeighbourhood().fit(X, y).flagged_[7])
+    True
     """
 
-    most_rows = 5000
+    most_rows = 5000  # all distances are held
     _is_gabriel: ClassVar[bool] = False
 
     def __init__(self, order: int = 2, standardize: bool = True) -> None:
@@ -66,7 +82,27 @@ class RelativeNeighbourhood(Filter):
 
 
 class Gabriel(RelativeNeighbourhood):
-    """As `RelativeNeighbourhood`, where two rows are neighbours if the ball between is empty."""
+    """Editing by the Gabriel graph, after Sánchez, Pla and Ferri (1997).
 
-    most_rows = 3000
+    Two rows are neighbours if no third lies in the ball that they span. A row that its neighbours
+    outvote is flagged.
+
+    Parameters
+    ----------
+    order : {1, 2}, default=2
+        At 2, a row must be outvoted again by its neighbours together with the neighbours of those
+        that share its class.
+    standardize : bool, default=True
+        Whether distances are taken on z-scores, and not on the numbers as they are.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(Gabriel().fit(X, y).flagged_[7])
+    True
+    """
+
+    most_rows = 3000  # it has more edges, and each is checked against every nearer row
     _is_gabriel = True

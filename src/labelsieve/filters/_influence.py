@@ -13,12 +13,13 @@ from labelsieve.filters._base import Filter, Mask, Rows, Sample
 
 Values = NDArray[np.float64]
 
-# For an epoch. With whole steps, any flip would change the result at random.
+# The sum of an epoch's step sizes. A judgement: with whole steps, any flip would change the result
+# at random.
 _STEP_BUDGET = 1.0
 
 
 def _by_both_sides(sample: Sample, flags: Callable[[Values], Mask]) -> Mask:
-    """One class against the rest: a row's own class must disown it, and another claim it."""
+    """One class against the rest: a row's own class must reject it, and another claim it."""
     sides = list(sample.each_against_the_rest())
     found = np.array(in_threads(lambda is_positive: flags(2.0 * is_positive - 1), sides))
     if len(sides) == 1:
@@ -28,15 +29,30 @@ def _by_both_sides(sample: Sample, flags: Callable[[Values], Mask]) -> Mask:
 
 
 class LOOPC(Filter):
-    """Leave-one-out perturbed classification (Malossini, Blanzieri and Ng, 2006).
+    """The leave-one-out perturbed classification of Malossini, Blanzieri and Ng (2006).
 
-    Each row is predicted without itself, with each other label flipped in turn. By `"stability"` a
-    row goes if most of those contradict it, and by `"sensitivity"` if its own flip lowers the
-    errors. Ours: kernel ridge regression stands in for the SVM, which gives all n² fits from one;
-    and with many classes, its own must disown a row and another claim it.
+    Each row is predicted without itself, with each other label flipped in turn. In our form, kernel
+    ridge regression stands in for the SVM, which gives all n² fits from one; and with many classes,
+    a row's own class must reject it and another claim it.
+
+    Parameters
+    ----------
+    rule : {"stability", "sensitivity"}, default="stability"
+        Flag a row if most of those predictions contradict its label, or if flipping its label
+        lowers the leave-one-out error.
+    ridge : float, default=0.5
+        The regression's penalty.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(LOOPC().fit(X, y).flagged_[7])
+    True
     """
 
-    most_rows = 5000
+    most_rows = 5000  # a matrix of all pairs is inverted
 
     def __init__(self, rule: str = "stability", ridge: float = 0.5) -> None:
         self.rule, self.ridge = rule, ridge
@@ -95,14 +111,29 @@ def _helpful_flips(points: Values, signs: Values, epochs: int) -> Mask:
 
 
 class PerceptronPerturbation(Filter):
-    """Flip a label, train a perceptron again in the same order, and flag if the others' loss falls.
+    """Flag a row if flipping its label lowers a perceptron's loss on the other rows.
 
     We found no published definition, so the details are ours: an averaged perceptron with a margin
-    and small steps, the hinge loss, only the rows that it gets wrong, and many classes as in
-    `LOOPC`.
+    and small steps, the same order of rows each time, the hinge loss, only the rows that it gets
+    wrong, and many classes as in `LOOPC`.
+
+    Parameters
+    ----------
+    epochs : int, default=5
+        Passes over the rows in each fit.
+    random_state : int or numpy.random.RandomState, default=0
+        Seeds its random choices.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(PerceptronPerturbation().fit(X, y).flagged_[7])
+    True
     """
 
-    most_rows = 3000
+    most_rows = 3000  # each misclassified row takes a fit of its own
 
     def __init__(self, epochs: int = 5, random_state: Any = 0) -> None:
         self.epochs, self.random_state = epochs, random_state

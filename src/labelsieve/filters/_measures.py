@@ -7,13 +7,26 @@ from labelsieve.filters._base import Filter, Mask, Sample
 from labelsieve.filters._bayes import log_likelihoods, log_posteriors
 from labelsieve.models._exact_search import nearest_others
 
-_PRISM_NEIGHBOURS = 17
+# As in NoiseFiltersR: disagreement is averaged over 1 to 17 neighbours, and must exceed 80%.
+_PRISM_NEIGHBOURS, _PRISM_DISAGREEMENT = 17, 0.8
 
 
 class EntropyThreshold(Filter):
-    """After Sun et al. (2007): flag a row that naive Bayes is sure belongs to another class.
+    """Flag a row that naive Bayes is sure belongs to another class, after Sun et al. (2007).
 
-    Ours: it is sure when its entropy is below `threshold` times the largest possible.
+    Parameters
+    ----------
+    threshold : float, default=0.5
+        It is sure when the posterior's entropy is below this share of the largest possible. The
+        default is our choice.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(EntropyThreshold().fit(X, y).flagged_[7])
+    True
     """
 
     def __init__(self, threshold: float = 0.5) -> None:
@@ -26,14 +39,22 @@ class EntropyThreshold(Filter):
 
 
 class PRISM(Filter):
-    """Smith and Martinez (2011): remove the rows that ought to be misclassified.
+    """Flag the rows that ought to be misclassified, after Smith and Martinez (2011).
 
     Another class is likelier by naive Bayes; and either over 80% of the neighbours disagree, or the
-    label is a minority in its pruned leaf and alone in its unpruned one. Ours: that last is how we
-    read a disjunct size of 0.
+    label is a minority in its pruned C4.5 leaf and alone in its unpruned one. That last is how we
+    read a disjunct size of 0. It has no parameters.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(PRISM().fit(X, y).flagged_[7])
+    True
     """
 
-    most_rows = 200_000
+    most_rows = 200_000  # for the exact search of neighbours
 
     def _flags(self, sample: Sample) -> Mask:
         own = sample.rows, sample.given
@@ -44,4 +65,4 @@ class PRISM(Filter):
         leaves = sample.tree(sample.rows, least=1, confidence=None).walk(sample.cells)[1]
         is_alone = np.bincount(leaves)[leaves] == 1
         is_unlikely = likelihoods[own] < likelihoods.max(axis=1)
-        return is_unlikely & ((disagreeing > 0.8) | (is_minority & is_alone))
+        return is_unlikely & ((disagreeing > _PRISM_DISAGREEMENT) | (is_minority & is_alone))

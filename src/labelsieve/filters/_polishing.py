@@ -13,25 +13,46 @@ from labelsieve.filters._base import Filter, Mask, Rows, Sample, with_classes
 from labelsieve.filters._committees import others
 from labelsieve.models._c45_tree import Ranked, Tree
 
-_BINS, _CANDIDATES, _MOST_ATTRIBUTES = 5, 4, 30
+# Judgements, not from the paper.
+_BINS = 5  # more would repair a number more finely, and predict it less surely
+_CANDIDATES = 4  # changes for each row; the sets to try grow with its square
+_MOST_ATTRIBUTES = 30  # each takes a tree in every fold
 
 
 class Polishing(Filter):
-    """After Teng (1999). `fit_resample` returns every row, with the flagged ones repaired.
+    """Repair rows and remove none, after Teng (1999).
 
-    C4.5 predicts each attribute from the others and the class, out of fold. A misclassified row
+    C4.5 predicts each attribute from the others and the class, out-of-fold. A misclassified row
     tries those values, the fewest first. If none makes the trees of all folds give its label, it
-    takes the predicted class. Ours: numbers are predicted in five bins and take a bin's median; a
-    row tries its four surest changes, `most_changes` at once; and only the 30 attributes nearest
-    the trees' roots are repaired.
+    takes the predicted class. In our form, numbers are predicted in five bins and take a bin's
+    median, a row tries its four surest changes, and only the 30 attributes nearest the trees' roots
+    are repaired.
+
+    Parameters
+    ----------
+    folds : int, default=10
+        The number of stratified folds.
+    most_changes : int, default=2
+        The most cells of one row that are changed together.
+    random_state : int or numpy.random.RandomState, default=0
+        Seeds its random choices.
 
     Attributes
     ----------
-    relabelled_, repaired_
+    relabelled_, repaired_ : ndarray of bool
         Which rows had their label changed, and which their attributes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> X, y = Polishing(most_changes=0).fit_resample(X, y)
+    >>> len(y), int(y[7])
+    (150, 0)
     """
 
-    most_rows = 20_000
+    most_rows = 20_000  # it grows up to 310 trees
 
     def __init__(self, folds: int = 10, most_changes: int = 2, random_state: Any = 0) -> None:
         self.folds, self.most_changes, self.random_state = folds, most_changes, random_state
@@ -68,12 +89,12 @@ class Polishing(Filter):
         depths = sorted((at, j) for tree in trees for at, j in enumerate(tree.nodes[:, 0].tolist()))
         used = dict.fromkeys(j for _, j in depths if j >= 0 and sources[j] is not None)
         columns = np.array(list(used)[:_MOST_ATTRIBUTES], np.intp)
-        donors, sureness = _candidates(sample, folds, columns)
-        surest = np.argsort(-sureness, axis=1, kind="stable")[:, :_CANDIDATES]
+        donors, confidence = _candidates(sample, folds, columns)
+        surest = np.argsort(-confidence, axis=1, kind="stable")[:, :_CANDIDATES]
         taken = np.full(donors.shape, -1)
         for size in range(1, self.most_changes + 1):
             for ranks in combinations(range(surest.shape[1]), size):
-                rows = wrong[(sureness[wrong, surest[wrong, ranks[-1]]] > 0)][:, None]
+                rows = wrong[(confidence[wrong, surest[wrong, ranks[-1]]] > 0)][:, None]
                 places, cells = surest[rows, ranks], sample.cells[rows[:, 0]]
                 new = sample.cells[donors[rows, places], columns[places]]
                 np.put_along_axis(cells, columns[places], new, axis=1)
@@ -97,7 +118,7 @@ def _candidates(
     """For each row and column, a row with the predicted value, and its chance if it is new."""
     cells = np.c_[sample.cells, sample.given]
     table = Ranked.of(cells, np.r_[sample.attributes.levels, sample.classes].astype(np.int32))
-    donors, sureness = (
+    donors, confidence = (
         np.zeros((len(sample), len(columns)), np.intp),
         np.zeros((len(sample), len(columns))),
     )
@@ -114,9 +135,9 @@ def _candidates(
             tree = Tree.grown(hidden, bins, len(sizes), known[is_known[known]])
             proba = tree.walk(cells[fold])[0]
             donors[fold, place] = medians[proba.argmax(axis=1)]
-            sureness[fold, place] = proba.max(1) * (
+            confidence[fold, place] = proba.max(1) * (
                 (proba.argmax(1) != bins[fold]) | ~is_known[fold]
             )
 
     in_threads(predict, range(len(columns)))
-    return donors, sureness
+    return donors, confidence

@@ -8,19 +8,34 @@ from labelsieve.filters._base import Filter, Mask, Rows, Sample
 
 Truths = NDArray[np.float32]  # [literal, row]: 1 where it holds
 
-_THRESHOLDS = ((50, 1.5), (100, 1.0), (200, 0.75), (np.inf, 0.5))  # by the smaller class's size
+# By the most rows in the smaller class, as in NoiseFiltersR.
+_THRESHOLDS = ((50, 1.5), (100, 1.0), (200, 0.75), (np.inf, 0.5))
 
 
 class Saturation(Filter):
-    """Gamberger, Lavrač and Grošelj (1999), for one class against the rest in turn.
+    """The saturation filter of Gamberger, Lavrač and Grošelj (1999).
 
-    A greedy search finds few literals that tell every positive row from every negative one. The
-    row that the most literals are needed for goes, while its weight is above `threshold`, which by
-    default depends on the smaller side. Ours: the search is run again only when the literals in
-    hand call for no more rows, and a missing number counts as the mean.
+    For each class against the rest, a greedy search finds few literals that tell every positive row
+    from every negative one. The row that the most literals are needed for goes, again and again. In
+    our form, the search is run again only when the literals in hand call for no more rows, and a
+    missing number counts as the mean.
+
+    Parameters
+    ----------
+    threshold : float, optional
+        The weight that a row must exceed to go. By default it falls from 1.5 to 0.5 as the smaller
+        side grows.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> bool(Saturation().fit(X, y).flagged_[7])
+    True
     """
 
-    most_rows = 2000
+    most_rows = 2000  # every pair of rows is held, and searched again for each literal
 
     def __init__(self, threshold: float | None = None) -> None:
         self.threshold = threshold

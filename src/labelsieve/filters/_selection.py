@@ -10,7 +10,7 @@ from labelsieve.filters._base import Filter, Mask, Rows, Sample
 from labelsieve.filters._editing import is_outvoted
 from labelsieve.models._exact_search import nearest, nearest_others
 
-_ACCEPTING_Z, _DROPPING_Z = 1.645, 1.036  # two-sided levels of 90% and 70%
+_ACCEPTING_Z, _DROPPING_Z = 1.645, 1.036  # two-sided levels of 90% and 70%, as KEEL's IB3 has
 
 
 def _by_axis(points: NDArray[np.float64]) -> Floats:
@@ -50,9 +50,29 @@ def _condense(axes: Floats, given: Integers) -> Mask:
 
 
 class CondensedNN(Filter):
-    """Hart (1968): keep a row only if those kept so far get it wrong. That keeps the noise."""
+    """The condensed nearest neighbour rule of Hart (1968).
 
-    most_rows = 100_000
+    A row is kept only if those kept so far get it wrong. So it flags most clean rows, and keeps the
+    noise.
+
+    Parameters
+    ----------
+    standardize : bool, default=True
+        Whether distances are taken on z-scores, and not on the numbers as they are.
+    random_state : int or numpy.random.RandomState, default=0
+        Seeds its random choices.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> flagged = CondensedNN().fit(X, y).flagged_
+    >>> bool(flagged[7]), bool(flagged.mean() > 0.7)
+    (False, True)
+    """
+
+    most_rows = 100_000  # each stored row is measured against all rows
 
     def __init__(self, standardize: bool = True, random_state: Any = 0) -> None:
         self.standardize, self.random_state = standardize, random_state
@@ -117,13 +137,30 @@ def _ib3(axes: Floats, given: Integers, classes: int, draws: NDArray[np.float64]
 
 
 class IB3(Filter):
-    """Aha, Kibler and Albert (1991): keep the misclassified rows that go on to classify well.
+    """The instance-based learner IB3 of Aha, Kibler and Albert (1991).
 
-    Ours: a row is acceptable when its accuracy beats its class's share by Wilson intervals at 90%,
-    and is dropped when it falls short at 70%. Only acceptable rows are kept at the end.
+    It keeps the misclassified rows that go on to classify well, so it flags most rows. In our form,
+    a row is acceptable when its accuracy beats its class's share by Wilson intervals at 90%, and is
+    dropped when it falls short at 70%. Only acceptable rows are kept at the end.
+
+    Parameters
+    ----------
+    standardize : bool, default=True
+        Whether distances are taken on z-scores, and not on the numbers as they are.
+    random_state : int or numpy.random.RandomState, default=0
+        Seeds its random choices.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> flagged = IB3().fit(X, y).flagged_
+    >>> bool(flagged[7]), bool(flagged.mean() > 0.7)
+    (True, True)
     """
 
-    most_rows = 50_000
+    most_rows = 50_000  # each row is measured against all stored rows
 
     def __init__(self, standardize: bool = True, random_state: Any = 0) -> None:
         self.standardize, self.random_state = standardize, random_state
@@ -178,12 +215,30 @@ def _drop(axes: Floats, given: Integers, lists: Rows, order: Rows, counts_all: b
 
 
 class DROP1(Filter):
-    """Wilson and Martinez (2000): remove a row if those that it is near do as well without it.
+    """The first decremental reduction of Wilson and Martinez (2000).
 
-    This form asks only the rows that are left, in the table's order. `k` is 1 as in NoiseFiltersR.
+    A row goes if the rows that have it as a neighbour do as well without it, so most rows go. This
+    form asks only the rows that are left, in the table's order. The default `k` is that of
+    NoiseFiltersR.
+
+    Parameters
+    ----------
+    k : int, default=1
+        The number of neighbours that vote.
+    standardize : bool, default=True
+        Whether distances are taken on z-scores, and not on the numbers as they are.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> flagged = DROP1().fit(X, y).flagged_
+    >>> bool(flagged[7]), bool(flagged.mean() > 0.7)
+    (True, True)
     """
 
-    most_rows = 20_000
+    most_rows = 20_000  # each removal searches all rows again, for several lists
     _asks_all: ClassVar[bool] = False
 
     def __init__(self, k: int = 1, standardize: bool = True) -> None:
@@ -202,13 +257,52 @@ class DROP1(Filter):
 
 
 class DROP2(DROP1):
-    """As `DROP1`, but removed rows are asked too, and those farthest from an enemy go first."""
+    """The second decremental reduction of Wilson and Martinez (2000).
+
+    As in `DROP1`, but removed rows are asked too, and the rows farthest from another class go
+    first.
+
+    Parameters
+    ----------
+    k : int, default=1
+        The number of neighbours that vote.
+    standardize : bool, default=True
+        Whether distances are taken on z-scores, and not on the numbers as they are.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> flagged = DROP2().fit(X, y).flagged_
+    >>> bool(flagged[7]), bool(flagged.mean() > 0.7)
+    (True, True)
+    """
 
     _asks_all = True
 
 
 class DROP3(DROP2):
-    """`ENN`, and then `DROP2`."""
+    """The third decremental reduction of Wilson and Martinez (2000).
+
+    It runs `ENN`, and then `DROP2` on what is left.
+
+    Parameters
+    ----------
+    k : int, default=1
+        The number of neighbours that vote.
+    standardize : bool, default=True
+        Whether distances are taken on z-scores, and not on the numbers as they are.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2  # a wrong label
+    >>> flagged = DROP3().fit(X, y).flagged_
+    >>> bool(flagged[7]), bool(flagged.mean() > 0.7)
+    (True, True)
+    """
 
     def _flags(self, sample: Sample) -> Mask:
         given = sample.given.astype(np.intp)

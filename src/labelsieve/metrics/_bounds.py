@@ -10,23 +10,39 @@ from labelsieve.metrics._windows import grown_sum
 
 Sums = NDArray[np.float64]
 
-_Z = 1.96
-_TERMS, _PRIOR_PRECISION = 4, 3.0
+_Z = 1.96  # the normal quantile of a 95% interval
+_TERMS = 4  # an offset and a slope, for labels that agree and for those that do not
+# The rest are judgements. docs/production-benchmarks.md measures the bounds that they give.
+_PRIOR_PRECISION = 3.0  # that of 12 answers at even odds, so that the first few move little
 _LEAST_VARIANCE = 0.005  # so that a mistake that the learner is sure of can be corrected too
 _MISFIT = 1.5  # the regression is itself a little off, and differently so as the stream goes on
 _SQUARINGS = 4  # a row's weight among the sure ones is its confidence to the 16th power
-_POOLING_WEIGHT = 5.0
+_POOLING_WEIGHT = 5.0  # imagined sure rows, which draw a rare class's noise to that of all
 
 
 @dataclass
 class Agreement:
-    """Bounds that need no expert, if wrong labels depend on the true class alone.
+    """Bounds on the true accuracy that need no expert, if noise is class-conditional.
 
     At worst every label is right. At best the surest predictions of a class are all right, so that
     their labels show its noise, and that noise explains all the other misses that it can.
+
+    Parameters
+    ----------
+    sums : ndarray, optional
+        To go on from. For each predicted class: the agreeing labels, and the weights of all rows
+        and of the agreeing ones.
+
+    Examples
+    --------
+    >>> given, no = (np.arange(1000) % 10 == 0).astype(int), np.zeros(1000, bool)
+    >>> predicted, sure = np.zeros(1000, int), np.ones(1000)
+    >>> agreement = Agreement()
+    >>> agreement.add(Scored(predicted, sure, given, sure, 1 - sure, predicted, no, no))
+    >>> round(agreement.bounds(labelled=1000)[0], 2)  # 90% of the labels agree
+    0.88
     """
 
-    # For each predicted class: agreeing labels, and the weights of all rows and of those.
     sums: Sums = field(default_factory=lambda: np.zeros((3, 0)))
 
     def add(self, scored: Scored) -> None:
@@ -49,10 +65,24 @@ class Agreement:
 
 @dataclass
 class Checks:
-    """Corrects a sum of chances by an expert's answers.
+    """Corrects an estimated count, which is a sum of chances, by an expert's answers.
 
     Questions depend on the chance and on whether the label agreed with the prediction. So a
     logistic regression on those two, fitted in one step, carries over to the rows never asked.
+
+    Parameters
+    ----------
+    rows, slopes, gradient, curvature, scatter : optional
+        The running sums of that regression, to go on from.
+
+    Examples
+    --------
+    >>> checks, chances, agrees = Checks(), np.full(1000, 0.5), np.ones(1000, bool)
+    >>> checks.add_rows(chances, agrees)
+    >>> outcomes = np.arange(100) < 70  # so the other 900 rows have about 180 more than expected
+    >>> checks.add_answers(chances[:100], agrees[:100], outcomes - chances[:100])
+    >>> round(checks.correction())
+    161
     """
 
     rows: float = 0.0

@@ -13,7 +13,22 @@ Codes = NDArray[np.int32]  # classes count from 0; -1 is none
 
 @dataclass(frozen=True)
 class StreamMeasures:
-    """Shares from 0 to 1 over some rows; None where no row could tell."""
+    """Prequential measures of some rows: shares from 0 to 1, or None where no row could tell.
+
+    Parameters
+    ----------
+    accuracy_given, accuracy_estimated, accuracy_true : float or None
+        Against the given labels, by the learner's own estimate, and against the true classes.
+    noise_rate_estimated, noise_rate_true : float or None
+        The share of wrong labels, by the learner's own estimate and in truth.
+
+    Examples
+    --------
+    >>> tally = np.array([(7, 10), (9, 10), (0, 0), (2, 10), (0, 0)])
+    >>> measures = StreamMeasures.of(tally)
+    >>> measures.accuracy_given, measures.accuracy_true
+    (0.7, None)
+    """
 
     accuracy_given: float | None
     accuracy_estimated: float | None
@@ -23,12 +38,36 @@ class StreamMeasures:
 
     @classmethod
     def of(cls, tally: NDArray[np.float64]) -> "StreamMeasures":
+        """From a sum and a row count for each measure, as `Scored.tally` gives them."""
         shares = (min(max(part / rows, 0), 1) if rows else None for part, rows in tally.tolist())
         return cls(*(None if share is None else round(float(share), 4) for share in shares))
 
 
 class Scored(NamedTuple):
-    """For a late label, the prediction is the one that was made when its row came."""
+    """What a learner said of each row of a block, beside its label.
+
+    Parameters
+    ----------
+    predicted, given, truth : ndarray of int
+        Classes count from 0, and -1 is none. For a late label, the prediction is the one that was
+        made when its row came.
+    confidence, p_right : ndarray of float
+        The chance that the prediction is right, before the label is seen and after.
+    p_wrong : ndarray of float
+        The chance that the label is wrong.
+    is_late : ndarray of bool
+        Whether the label came after its row.
+    had_truth : ndarray of bool
+        Whether that row came with its true class, and was scored against it then.
+
+    Examples
+    --------
+    >>> given, no = np.array([0, 1, 1, 1]), np.zeros(4, bool)
+    >>> predicted, sure = np.array([0, 0, 1, 1]), np.full(4, 0.9)
+    >>> scored = Scored(predicted, sure, given, sure, 1 - sure, np.full(4, -1), no, no)
+    >>> StreamMeasures.of(scored.tally()).accuracy_given
+    0.75
+    """
 
     predicted: Codes
     confidence: NDArray[np.float32]
@@ -37,7 +76,7 @@ class Scored(NamedTuple):
     p_wrong: NDArray[np.float32]
     truth: Codes
     is_late: NDArray[np.bool_]
-    had_truth: NDArray[np.bool_]  # its row came with the truth, and was scored against it then
+    had_truth: NDArray[np.bool_]
 
     def part(self, rows: slice) -> "Scored":
         return Scored._make(array[rows] for array in self)
@@ -64,11 +103,44 @@ class Scored(NamedTuple):
 
 
 def estimate_shift(right: float, wrong: float) -> NDArray[np.float64]:
-    """A tally that adds to the estimated numbers of right predictions and of wrong labels."""
+    """A tally that corrects the estimates, to be added to that of `Scored.tally`.
+
+    Parameters
+    ----------
+    right, wrong : float
+        What to add to the estimated numbers of right predictions and of wrong labels.
+
+    Returns
+    -------
+    ndarray of shape (5, 2)
+
+    Examples
+    --------
+    >>> StreamMeasures.of(np.full((5, 2), [5, 10]) + estimate_shift(2, 0)).accuracy_estimated
+    0.7
+    """
     return np.array([(0, 0), (right, 0), (0, 0), (wrong, 0), (0, 0)], float)
 
 
 def confusion(truth: Codes, given: Codes, size: int) -> NDArray[np.float64]:
-    """Rows of each true class (down) and label (across), for classes from 0 to below `size`."""
+    """Count the rows of each true class that have each label.
+
+    Parameters
+    ----------
+    truth, given : ndarray of int
+        Classes count from 0. A row with -1 in either, or a true class past `size`, is left out.
+    size : int
+        The number of classes.
+
+    Returns
+    -------
+    ndarray of shape (size, size)
+        True classes go down, and labels across.
+
+    Examples
+    --------
+    >>> confusion(np.array([0, 0, 1, -1]), np.array([0, 1, 1, 1]), 2).tolist()
+    [[1.0, 1.0], [0.0, 1.0]]
+    """
     known = (truth >= 0) & (truth < size) & (given >= 0)
     return pair_counts(truth[known], given[known], size, size)

@@ -9,7 +9,25 @@ from numpy.typing import NDArray
 
 @dataclass
 class Windows:
-    """Equal windows, which double in size whenever there would be more than `most`."""
+    """Sums over equal windows, which double in size whenever there would be too many.
+
+    Parameters
+    ----------
+    size : int
+        The rows in a window at first.
+    most : int
+        The most windows, an even number.
+    rows, sums : optional
+        The rows so far and the sums of each window, to go on from.
+
+    Examples
+    --------
+    >>> windows, values = Windows(size=2, most=2), np.arange(8.0)
+    >>> for piece in windows.cuts(8):
+    ...     windows.add(values[piece].sum(keepdims=True))
+    >>> [(start, stop, sums.item()) for start, stop, sums in windows.spans()]
+    [(0, 4, 6.0), (4, 8, 22.0)]
+    """
 
     size: int
     most: int
@@ -46,7 +64,22 @@ class Windows:
 
 
 def grown_sum(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
-    """`a + b`, where the smaller lacks the last rows and columns, as when a class is new."""
+    """Add two arrays, of which the smaller lacks the last rows and columns, as for a new class.
+
+    Parameters
+    ----------
+    a, b : ndarray
+        In either order.
+
+    Returns
+    -------
+    ndarray
+
+    Examples
+    --------
+    >>> grown_sum(np.ones(2), np.ones(3)).tolist()
+    [2.0, 2.0, 1.0]
+    """
     small, large = sorted((a, b), key=np.size)
     result = large.astype(np.float64)
     if small.size:

@@ -1,4 +1,4 @@
-"""Noise: planting it, and the matrices that describe it."""
+"""Noise: planting it, and the transition matrices that describe it."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

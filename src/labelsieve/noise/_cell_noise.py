@@ -15,7 +15,7 @@ from labelsieve.errors import InputError
 from labelsieve.noise._reference import Reference, Sampler, Values, ranks_among, tilted
 from labelsieve.noise._spec import Spec
 
-_SPREADS_IN_RANGE = 5
+_DEVIATIONS_IN_RANGE = 5  # of Gaussian noise, as in Sáez et al. (2013, 2014)
 
 
 class _Column:
@@ -42,7 +42,7 @@ class _Column:
         if spec.kind == "gaussian" and self.levels is None:
             step = special.ndtri(draws.clip(1e-12))
             if spec.sigma is None:
-                new = np.clip(old + step * (high - low) / _SPREADS_IN_RANGE, low, high)
+                new = np.clip(old + step * (high - low) / _DEVIATIONS_IN_RANGE, low, high)
             else:
                 new = old + step * spec.sigma * self.ordered.std()
             return new.round() if self.is_whole else new
@@ -99,6 +99,6 @@ class CellNoise:
 
 
 def _chosen(spec: Spec, columns: dict[Hashable, Typed]) -> dict[Hashable, Typed]:
-    spelt = {str(name): name for name in columns}
-    chosen = (spelt[column_named(str(name), list(spelt))] for name in spec.columns)
+    by_text = {str(name): name for name in columns}
+    chosen = (by_text[column_named(str(name), list(by_text))] for name in spec.columns)
     return {name: columns[name] for name in chosen} or columns

@@ -16,8 +16,11 @@ from labelsieve.noise._spec import CONFUSABLE_CLASSES, Spec
 
 Codes = NDArray[np.int32]
 
-_BY_ROW = ("adversarial", "borderline", "by-features")  # each row has a wrong class of its own
-_PULL = 2.0  # of a random direction of the features toward each wrong class
+_INSTANCE_DEPENDENT = ("adversarial", "borderline", "by-features")
+# Turns a standardised random projection into a wrong class's logit. A judgement: at 0 the wrong
+# class would be any, and at a large value the features alone would fix it.
+_LOGIT_SCALE = 2.0
+_ROUNDING = 0.011  # by which a typed row of chances may miss 1, as 0.33 three times does
 
 
 class LabelNoise:
@@ -27,12 +30,12 @@ class LabelNoise:
         self._spec, self._reference, self._sampler = spec, reference, Sampler(spec.exact)
         setup, self._random = np.random.default_rng(seed).spawn(2)
         # At a rate of 1: the share of each class that changes, and where that goes.
-        flips = _flips(spec, reference, proba) * (1 - np.eye(reference.classes))
-        self._reach, self.usual_rate = flips.sum(axis=1), 0.0
-        self._destinations = flips / np.maximum(self._reach, 1e-300)[:, None]
+        flips = _transitions(spec, reference, proba) * (1 - np.eye(reference.classes))
+        self._flip_rates, self.usual_rate = flips.sum(axis=1), 0.0
+        self._destinations = flips / np.maximum(self._flip_rates, 1e-300)[:, None]
         if spec.kind == "matrix":
-            self.usual_rate = float(np.average(self._reach, weights=reference.sizes))
-            self._reach = self._reach / (self.usual_rate or 1)
+            self.usual_rate = float(np.average(self._flip_rates, weights=reference.sizes))
+            self._flip_rates = self._flip_rates / (self.usual_rate or 1)
         order = setup.permutation(reference.classes)
         sizes = reference.sizes[order] / reference.sizes.sum()
         self._class_ranks = (np.cumsum(sizes) - sizes / 2)[order.argsort()]
@@ -48,7 +51,9 @@ class LabelNoise:
     def planted(self, X: Any, given: Codes, rates: Values, proba: Values | None) -> Codes:
         kind, (draws, choices) = self._spec.kind, self._random.random((len(given), 2)).T
         chances, labels = rates, drawn_labels(given, self._destinations, choices)
-        is_own = given[:, None] == np.arange(self._reference.classes if kind in _BY_ROW else 0)
+        is_own = given[:, None] == np.arange(
+            self._reference.classes if kind in _INSTANCE_DEPENDENT else 0
+        )
         if kind in ("adversarial", "borderline"):
             proba = self._reference.proba(X) if proba is None else proba
             ranks = ranks_among(self._margins, _margins(proba, given), choices)
@@ -59,12 +64,14 @@ class LabelNoise:
             along = self._projected(X)
             chances = tilted(rates, ranks_among(self._along, along[:, 0]))
             if kind == "by-features":
-                pulls = special.softmax(np.where(is_own, -np.inf, _PULL * along[:, 1:]), axis=1)
-                bounds = pulls.cumsum(axis=1)
+                shares = special.softmax(
+                    np.where(is_own, -np.inf, _LOGIT_SCALE * along[:, 1:]), axis=1
+                )
+                bounds = shares.cumsum(axis=1)
                 labels = np.argmax(bounds > choices[:, None] * bounds[:, -1:], axis=1)
         elif self._spec.form == "nar":
             chances = tilted(rates, self._class_ranks[given])
-        chances = np.minimum(chances * self._reach[given], 1) * (given >= 0)
+        chances = np.minimum(chances * self._flip_rates[given], 1) * (given >= 0)
         return np.where(self._sampler.picks(chances, draws), labels, given).astype(np.int32)
 
     def _projected(self, X: Any) -> Values:
@@ -77,7 +84,7 @@ def _margins(proba: Values, given: Codes) -> Values:
     return np.round(scores - rivals.max(axis=1), 9)
 
 
-def _flips(spec: Spec, reference: Reference, proba: Values | None) -> Values:
+def _transitions(spec: Spec, reference: Reference, proba: Values | None) -> Values:
     classes, by_size = reference.classes, np.argsort(-reference.sizes, kind="stable")
     flips = np.zeros((classes, classes))
     if spec.kind == "matrix":
@@ -104,7 +111,7 @@ def _checked_matrix(given: Any, reference: Reference) -> Values:
     if matrix.shape != (len(names),) * 2 or not np.all(matrix >= 0):
         raise InputError(f"The matrix needs a chance for each pair of the {len(names)} classes.")
     sums = matrix.sum(axis=1, keepdims=True)
-    if not (np.allclose(sums, 1, atol=0.011) or np.allclose(sums, 100, atol=1.1)):
+    if not (np.allclose(sums, 1, atol=_ROUNDING) or np.allclose(sums, 100, atol=100 * _ROUNDING)):
         raise InputError("Each row of the matrix is one true class, so it must add up to 1.")
     return matrix / sums
 

@@ -1,4 +1,4 @@
-"""A noise matrix from counts of true class and label, pooled as far as the counts allow."""
+"""A transition matrix from counts of true class and label, pooled as far as the counts allow."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,11 @@ from labelsieve.metrics._matrices import pair_counts
 
 Matrix = NDArray[np.float64]
 
-_STRENGTHS = np.geomspace(0.3, 3000, 9)
+# Two grids that the evidence averages over, each from no pooling of the classes to nearly full.
+_STRENGTHS = np.geomspace(0.3, 3000, 9)  # of a Dirichlet prior, in rows
+_SPREADS = np.geomspace(0.05, 3, 12)  # of the classes' log odds of a wrong label
+# The most of the errors that a label is expected to take, over its share of the rows. A judgement.
+_MOST_OVER_SHARE = 3
 
 
 def with_rates(destinations: Matrix, rates: Matrix) -> Matrix:
@@ -21,7 +25,8 @@ def destinations(joint: Matrix, sizes: NDArray[np.number]) -> Matrix:
     wrong, even = joint * is_wrong, np.full(len(joint), 1 / len(joint))
     # A rare label cannot have taken an even share of the errors.
     labels = _shrunk(
-        wrong.sum(axis=0, keepdims=True), np.minimum(even, 3 * sizes / sizes.sum())[None]
+        wrong.sum(axis=0, keepdims=True),
+        np.minimum(even, _MOST_OVER_SHARE * sizes / sizes.sum())[None],
     )
     shares = _shrunk(wrong, labels * is_wrong) * is_wrong
     return shares / shares.sum(axis=1, keepdims=True)
@@ -48,7 +53,7 @@ def rate_spread(joint: Matrix) -> float:
     wrong = joint.sum(axis=1) - joint.diagonal() + 0.5
     # The counts are themselves estimates, which about doubles their variance.
     odds, chance = np.log(wrong / right), 2 / wrong + 1 / right
-    spreads = np.geomspace(0.05, 3, 12)[:, None]
+    spreads = _SPREADS[:, None]
     weights = 1 / (chance + spreads**2)
     apart = odds - (weights * odds).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
     evidence = (np.log(weights) - weights * apart**2).sum(axis=1) - np.log(weights.sum(axis=1))

@@ -5,10 +5,14 @@ import numpy as np
 from labelsieve.noise._fitting import Floats
 from labelsieve.noise._matrices import Matrix
 
+# These are judgements, which came with the fix for clean tables of ratings that had half their rows
+# flagged. Each trades such false flags against real mistakes that go uncounted.
 # The share of a class that the model itself expects to miss, from harmless to telling.
-_DOUBTS = (0.25, 0.4)
-_EVEN_QUANTILE = 0.3
-_MOST_LOPSIDED, _MOST_OF_OVERLAP = 2, 3
+_EXPECTED_MISSES = (0.25, 0.4)
+# The quantile of the off-diagonal entries that is taken for symmetric noise, and always counted.
+_SYMMETRIC_QUANTILE = 0.3
+_MOST_ASYMMETRY = 2  # confusion one way is overlap up to this multiple of that the other way
+_MOST_OF_OVERLAP = 3  # and up to this multiple of the overlap that the model expects
 
 
 def without_overlap(matrix: Matrix, proba: Matrix) -> tuple[Matrix, Floats | None]:
@@ -20,9 +24,11 @@ def without_overlap(matrix: Matrix, proba: Matrix) -> tuple[Matrix, Floats | Non
     is_wrong, shares = ~np.eye(len(matrix), dtype=bool), proba.mean(axis=0)[:, None]
     overlap = proba.T @ proba / len(proba)
     doubt = 1 - overlap.diagonal() / shares.T
-    excess = shares * is_wrong * (matrix - np.quantile(matrix[is_wrong], _EVEN_QUANTILE)).clip(0)
-    mutual = np.minimum.reduce([excess, _MOST_LOPSIDED * excess.T, _MOST_OF_OVERLAP * overlap])
-    taken = mutual / shares * np.interp((doubt + doubt.T) / 2, _DOUBTS, (0, 1))
+    excess = (
+        shares * is_wrong * (matrix - np.quantile(matrix[is_wrong], _SYMMETRIC_QUANTILE)).clip(0)
+    )
+    mutual = np.minimum.reduce([excess, _MOST_ASYMMETRY * excess.T, _MOST_OF_OVERLAP * overlap])
+    taken = mutual / shares * np.interp((doubt + doubt.T) / 2, _EXPECTED_MISSES, (0, 1))
     if not taken.any():
         return matrix, None
     right = matrix.diagonal()

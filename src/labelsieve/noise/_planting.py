@@ -33,6 +33,12 @@ class Corrupted:
         For each column that was changed, the rows and their new values.
     rows
         The row of the input that each came from. `copies` puts a copy after its original.
+
+    Examples
+    --------
+    >>> noisy = corrupt(None, ["cat", "cat", "dog"], "largest:1")
+    >>> noisy.y.tolist(), noisy.changed.tolist()
+    (['dog', 'dog', 'dog'], [True, True, False])
     """
 
     X: Any
@@ -44,19 +50,29 @@ class Corrupted:
 
 
 class Corrupter:
-    """Noise for a stream. Blocks of any size, and single rows, get the same noise.
+    """Plants noise in a stream. Blocks of any size, and single rows, get the same noise.
 
     Parameters
     ----------
-    noise
+    noise : str, Spec or a list of them
         As for `corrupt`.
-    X, y
+    X, y : table and array-like
         Clean rows with every class, which give the ranges of the columns and the sizes of the
         classes. `X` may be None if the noise does not need it.
-    length
+    seed : int, default=0
+        The same seed gives the same noise.
+    length : int, optional
         The rows in the stream, over which a ramp runs; by default as many as in `y`.
-    proba
+    proba : array-like of shape (n_rows, n_classes), optional
         For those rows, as for `corrupt`.
+
+    Examples
+    --------
+    >>> live = Corrupter("next:1", None, ["ant", "bee", "cow"])
+    >>> live.plant(None, ["ant", "cow"]).y.tolist()
+    ['bee', 'ant']
+    >>> live.plant_one({"legs": 6}, "bee")
+    [({'legs': 6}, 'cow')]
     """
 
     def __init__(
@@ -84,7 +100,17 @@ class Corrupter:
                 self._labels.append((spec, LabelNoise(spec, reference, chances, [seed, place])))
 
     def plant(self, X: Any, y: Any, proba: Any = None) -> Corrupted:
-        """In the next rows. A class that the clean rows lacked is left alone."""
+        """Plant noise in the next rows. A class that the clean rows lacked is left alone.
+
+        Parameters
+        ----------
+        X, y, proba
+            Of those rows, as for `corrupt`.
+
+        Returns
+        -------
+        Corrupted
+        """
         which, names = label_codes(y, None if X is None else Table(X).height)
         classes = self._reference.targets.classes
         known = {name: code for code, name in enumerate(classes.tolist())}
@@ -116,7 +142,20 @@ class Corrupter:
         return Corrupted(X, labels, truth, changed, edits, sources)
 
     def plant_one(self, x: dict[Hashable, Any], y: Hashable) -> list[tuple[Any, Hashable]]:
-        """The next row, with its copy if it gets one."""
+        """Plant noise in the next row.
+
+        Parameters
+        ----------
+        x : dict
+            Its features by name.
+        y : hashable
+            Its true class.
+
+        Returns
+        -------
+        list of tuple
+            The row with its label, and then its copy if it gets one.
+        """
         corrupted = self.plant([x], [y])
         return list(zip(corrupted.X, corrupted.y.tolist(), strict=True))
 
@@ -131,15 +170,26 @@ class Corrupter:
 def corrupt(X: Any, y: Any, noise: Noise, seed: int = 0, *, proba: Any = None) -> Corrupted:
     """Plant noise in the labels or the features of a table.
 
+    `even`, `largest`, `uniform-cells` and `gaussian` are the schemes of Sáez et al. (2013, 2014),
+    and `confusable` follows Gharawi, Alsubhi and Ramaswamy (2023).
+
     Parameters
     ----------
-    X
+    X : table or None
         Any table that `audit` takes; or None, if the noise does not need features.
-    noise
-        Such as `"even:0.2"`, or a `Spec`, or a list of them to apply in turn.
-    proba
+    y : array-like of shape (n_rows,)
+        The true classes.
+    noise : str, Spec or a list of them
+        Such as `"even:0.2"`. A list is applied in turn.
+    seed : int, default=0
+        The same seed gives the same noise.
+    proba : array-like of shape (n_rows, n_classes), optional
         A clean model's probabilities, for `adversarial`, `borderline` and `confusable`. By default
         a logistic regression gives them.
+
+    Returns
+    -------
+    Corrupted
 
     Examples
     --------

@@ -14,7 +14,9 @@ from labelsieve.errors import InputError
 
 Values = NDArray[np.float64]
 
-_MODEL_ROWS = 10_000
+# The linear model only ranks rows and classes, so these are judgements.
+_MODEL_ROWS = 10_000  # bounds its time
+_MODEL_C = 0.3  # a stronger penalty than the default, to keep its probabilities off 0 and 1
 
 
 class Reference:
@@ -56,7 +58,7 @@ class Reference:
         firsts = rows[np.unique(self.given[rows], return_index=True)[1]]
         known = np.union1d(firsts, rows[: min(len(rows) * 2 // 3, _MODEL_ROWS)])
         with warnings.catch_warnings(action="ignore"):  # it need not converge
-            model = LogisticRegression(C=0.3).fit(self.points()[known], self.given[known])
+            model = LogisticRegression(C=_MODEL_C).fit(self.points()[known], self.given[known])
         return model, np.setdiff1d(rows, known)
 
     def proba(self, X: Any = None) -> Values:

@@ -24,34 +24,44 @@ _OTHER_NAMES = {
     "pairwise": "largest",
     "contradictory": "copies",
 }
-_BURST_SHARE = 0.05  # of the stream, from its middle, if no place is given
+# Of the stream, from its middle, if no place is given. A judgement: long enough to mislead a
+# learner, and short enough to leave it rows to recover in.
+_BURST_SHARE = 0.05
 
 
 @dataclass(frozen=True)
 class Spec:
-    """See `Spec.parse` for the written form, and the docs for each kind.
+    """One kind of noise with its rate. `Spec.parse` reads the command line's form.
 
-    Attributes
+    Parameters
     ----------
-    rate
+    kind : str
+        Such as `"even"` (symmetric), `"next"` (pair flips), `"by-features"` (instance-dependent)
+        or `"missing"`. docs/noise.md has them all.
+    rate : float, optional
         The share of the rows, or of the cells, that it changes. For `matrix`, None takes the
         matrix as it is.
-    end_rate
+    end_rate : float, optional
         If given, the rate moves evenly to this one at the last row.
-    burst
+    burst : tuple, optional
         A rate, and the first row and the length of the stretch that has it.
-    form
+    form : {"ncar", "nar", "nnar"}, default="ncar"
         What the chance depends on: nothing (`ncar`), the true value (`nar`), or the other
         features too (`nnar`).
-    exact
+    exact : bool, default=False
         Change exactly the expected number, and not each row by its own draw.
-    sigma
+    sigma : float, optional
         For `gaussian`: so many of the column's standard deviations, unclipped. By default it is a
         fifth of the column's range, and values stay within that.
-    columns
+    columns : tuple, optional
         For noise in cells: the only columns to change.
-    matrix
-        For `matrix`: the chance that each sorted class (down) gets each label, or a file of them.
+    matrix : array-like or path, optional
+        For `matrix`: the transition matrix, with the sorted true classes down, or a file of it.
+
+    Examples
+    --------
+    >>> Spec("even", 0.2, exact=True) == Spec.parse("symmetric:20%,exact")
+    True
     """
 
     kind: str
@@ -85,8 +95,15 @@ class Spec:
 
     @classmethod
     def parse(cls, text: "str | Spec") -> "Spec":
-        """`KIND:RATE`, then any options after commas.
+        """Read the written form.
 
+        Parameters
+        ----------
+        text : str or Spec
+            `KIND:RATE`, then any options after commas.
+
+        Examples
+        --------
         >>> Spec.parse("even:10%..40%,nar").end_rate
         0.4
         >>> Spec.parse("gaussian:0.1,burst=0.8@5000+500,sigma=1,columns=age+income").burst

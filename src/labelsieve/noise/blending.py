@@ -1,7 +1,7 @@
-"""Fit the chances of the true classes and the noise matrix together, from members' scores.
+"""Fit the chances of the true classes and the transition matrix together, from members' scores.
 
-The scores are weighed into a softmax p(k | x). With the matrix T, the given label j has the
-likelihood Σ p(k | x)·T[k, j], whose sum over rows is maximised. Scores must be out of sample, and
+The scores are stacked into a softmax p(k | x). With the matrix T, the given label j has the
+likelihood Σ p(k | x)·T[k, j], whose sum over rows is maximised. Scores must be out-of-fold, and
 have a member, a class and a row as their axes. Every class must be some row's label.
 
 `checked` counts the reviewed rows by their true class and the label that they had. A review takes
@@ -19,22 +19,36 @@ from labelsieve.noise._fitting import Fit, Floats, Labels, Mask, softmax
 from labelsieve.noise._matrices import Matrix, destinations, joint_counts, with_rates
 from labelsieve.noise._overlap import without_overlap
 
-_TRUST_IN_FIRST, _FULL_TRUST = 0.1, 1000
+# The numbers here are judgements and not derived; docs/method.md gives the rules that they serve.
+# Most trade wrong labels that are missed against clean, overlapping classes that are flagged.
+
+# Strengths of the prior on the noise rates, as multiples of the rows: a hint, and all but fixed.
+_WEAK_PRIOR, _FIXING_PRIOR = 0.1, 1000
 # An unsure model with clean labels can fit as well as a sure one with noise. A small gain for each
 # wrong label breaks the tie: the rows that the model is surest of are taken to be of their class.
-_LEANING, _LEANING_IN_ALL = 0.025, 10
-# The gain in log likelihood that noise must show as boundaries grow crowded. A large table also
-# gains from any small misfit of the model.
-_CROWDINGS, _MOST_PROOF, _ROWS_THAT_DOUBLE_PROOF = (0.1, 0.18), 3.2, 4000
-# Expected misses for each row near a boundary.
-_USUAL_OVERLAP, _MOST_OVERLAP, _TELLING_OVERLAP = 1.6, 2.4, 0.015
-_SLIGHT_RATE, _TRACE_RATE = 0.03, 0.005
-_SOFTENINGS = np.geomspace(0.03, 1, 30, dtype=np.float32)
-_HIDDEN_NOISE = 0.2
-_ROWS_TO_BEAR_OUT = 6
-_ROWS_FOR_OVERLAP = 50_000
+# The second is spread over the rows, so it matters only in small tables.
+_BONUS_A_ROW, _BONUS_IN_ALL = 0.025, 10
+# The gain in log likelihood that noise must show, rising from 0 to the most as the share of rows
+# near a boundary crosses this range. A large table also gains from any small misfit of the model.
+_BOUNDARY_SHARES, _MOST_PROOF, _ROWS_THAT_DOUBLE_PROOF = (0.1, 0.18), 3.2, 4000
+_BOUNDARY_MARGIN = 0.25  # of the upper quartile of the margins: a row within it is near a boundary
+# Expected misses for each row near a boundary. Past the most, plus a share of all rows that chance
+# may explain, a fit is sharpened back to the usual.
+_USUAL_OVERLAP, _MOST_OVERLAP, _OVERLAP_SLACK = 1.6, 2.4, 0.015
+_SLIGHT_RATE = 0.03  # noise below it flags so few rows that it needs no proof
+_TRACE_RATE = 0.005  # stands for no noise, yet lets a blatant error be flagged
+_MOST_UNDECIDED_RATE = 0.4  # below a half, so that two classes cannot swap
+_MOST_UNMIXED_RATE = 0.35  # below a half, so that the matrix has an inverse that magnifies little
+_INVERSE_TEMPERATURES = np.geomspace(0.03, 1, 30, dtype=np.float32)  # a grid, in steps of 13%
+# The floor for instance-dependent noise, times the squared confusion, so that only a large one
+# counts. Imagined rows keep a small class from setting it by chance.
+_HIDDEN_NOISE, _IMAGINED_ROWS = 0.2, 10
+# A chance that gives fewer than so many rows cannot be told from 0. The cap is that of 100 rows.
+_ROWS_TO_BEAR_OUT, _MOST_UNSUPPORTED_CHANCE = 6, 0.06
+_ROWS_FOR_OVERLAP = 50_000  # bounds the time; a share is then known to a quarter of a point
+# In log likelihood over guessing. A transition matrix can fit labels that nothing predicts.
 _GAIN_A_ROW_IF_MOST_ARE_WRONG = 0.03
-_TRUSTS = (0.03, 0.1, 0.3, 0.6, 0.9, 0.99)
+_MIXING_WEIGHTS = (0.03, 0.1, 0.3, 0.6, 0.9, 0.99)  # a grid, of the model against the class shares
 
 
 @dataclass(frozen=True)
@@ -70,25 +84,25 @@ def final_posterior(
     """`posterior`, with what the likelihood cannot judge settled by rule."""
     # A few stray labels fit as well by a slight doubt about every row. So a chance too small for
     # this many rows to bear out is taken to be smaller still.
-    firm = proba**2 / (proba + min(_ROWS_TO_BEAR_OUT / len(labels), 0.06))
+    firm = proba**2 / (proba + min(_ROWS_TO_BEAR_OUT / len(labels), _MOST_UNSUPPORTED_CHANCE))
     matrix = blend.matrix if blend.is_undecided else _with_hidden_noise(blend.matrix, proba, labels)
     return posterior(firm, labels, matrix, trusted)
 
 
 def gain_over_guessing(proba: NDArray[np.floating], labels: Labels, trusted: Mask) -> float:
-    """In log likelihood. A noise matrix is left out: with many classes, one fits any labels."""
+    """In log likelihood. The matrix is left out: with many classes, one fits any labels."""
     rows = np.flatnonzero(~trusted)
     lift = proba[rows, labels[rows]] / (np.bincount(labels) / len(labels))[labels[rows]]
-    return float(max(np.log1p(trust * (lift - 1)).sum() for trust in _TRUSTS))
+    return float(max(np.log1p(weight * (lift - 1)).sum() for weight in _MIXING_WEIGHTS))
 
 
 def _with_hidden_noise(matrix: Matrix, proba: NDArray[np.floating], labels: Labels) -> Matrix:
-    """A mistake that follows the features does not show in the fitted matrix.
+    """Instance-dependent noise does not show in the fitted matrix.
 
-    It does leave a lopsided confusion between two classes, so that sets a low floor.
+    It does leave an asymmetric confusion between two classes, so that sets a low floor.
     """
     confusion = joint_counts(proba.argmax(axis=1), labels, len(matrix))
-    confusion /= confusion.sum(axis=1, keepdims=True) + 10
+    confusion /= confusion.sum(axis=1, keepdims=True) + _IMAGINED_ROWS
     floored = np.maximum(matrix, _HIDDEN_NOISE * confusion**2)
     return floored / floored.sum(axis=1, keepdims=True)
 
@@ -104,8 +118,7 @@ def unmixing(shares: Floats, labels: Labels) -> Floats:
         surest = np.argpartition(-mean[k], size // 2)[: size // 2]
         joint[k] = np.bincount(labels[surest], minlength=classes)
     rates = 1 - (joint.diagonal() + 2) / (joint.sum(axis=1) + 2)
-    # Below a half, the matrix always has an inverse.
-    matrix = with_rates(destinations(joint, sizes), np.minimum(rates, 0.35))
+    matrix = with_rates(destinations(joint, sizes), np.minimum(rates, _MOST_UNMIXED_RATE))
     return np.linalg.inv(matrix).T.astype(np.float32)
 
 
@@ -117,10 +130,10 @@ def first_blend(
     Also gives the proof that its noise still needs, which grows with the rows between classes.
     """
     fit = _started(shares, labels, trusted, checked)
-    fit.converge(_leaning(fit))
+    fit.converge(_noise_bonus(fit))
     _sharpen_across_gaps(fit)
-    blend, crowding = Blend(*fit.parameters()), _crowding(fit.logits().T, fit.labels)
-    proof = float(np.interp(crowding, _CROWDINGS, (0, _MOST_PROOF)))
+    blend, boundary_share = Blend(*fit.parameters()), _boundary_share(fit.logits().T, fit.labels)
+    proof = float(np.interp(boundary_share, _BOUNDARY_SHARES, (0, _MOST_PROOF)))
     proof *= 1 + len(fit.labels) / _ROWS_THAT_DOUBLE_PROOF
     # Shares gain more by chance than logits do, so they must show more.
     return blend, 0 if proof == 0 or _gain_from_noise(fit) > 2 * proof else proof
@@ -157,11 +170,13 @@ def _undecided(fit: Fit, rate: float) -> Blend:
     Its chances are then softened to what the labels bear out.
     """
     classes = len(fit.sizes)
-    fit.start_from(even_matrix(classes, min(rate, 0.4)), _FULL_TRUST)
+    fit.start_from(even_matrix(classes, min(rate, _MOST_UNDECIDED_RATE)), _FIXING_PRIOR)
     fit.converge(0)
     (weights, biases, _), logits = fit.parameters(), fit.logits()
     given = (fit.labels, np.arange(len(fit.labels)))
-    scale = max(_SOFTENINGS, key=lambda scale: np.log(softmax(scale * logits)[given]) @ fit.counts)
+    scale = max(
+        _INVERSE_TEMPERATURES, key=lambda scale: np.log(softmax(scale * logits)[given]) @ fit.counts
+    )
     return Blend(
         scale * weights, scale * biases, even_matrix(classes, _TRACE_RATE), is_undecided=True
     )
@@ -173,17 +188,17 @@ def later_blend(
     """The rates of error stay near those of the `first` blend, unless the scores say otherwise."""
     fit = Fit(scores, labels, trusted, checked)
     if first.is_undecided:
-        fit.start_from(first.matrix, _FULL_TRUST)
+        fit.start_from(first.matrix, _FIXING_PRIOR)
         fit.converge(0)
     else:
-        fit.start_from(first.matrix, _TRUST_IN_FIRST)
-        fit.converge(_leaning(fit))
+        fit.start_from(first.matrix, _WEAK_PRIOR)
+        fit.converge(_noise_bonus(fit))
         _sharpen_across_gaps(fit)
     return Blend(*fit.parameters(), first.is_undecided)
 
 
-def _leaning(fit: Fit) -> float:
-    return _LEANING + _LEANING_IN_ALL / len(fit.labels)
+def _noise_bonus(fit: Fit) -> float:
+    return _BONUS_A_ROW + _BONUS_IN_ALL / len(fit.labels)
 
 
 def _started(scores: Floats, labels: Labels, trusted: Mask, checked: Matrix | None) -> Fit:
@@ -197,7 +212,7 @@ def _gain_from_noise(fit: Fit) -> float:
     fit.converge(0)
     likelihood = fit.likelihood
     traces = np.full(len(fit.destinations), _TRACE_RATE)
-    fit.start_from(with_rates(fit.destinations, traces), _FULL_TRUST)
+    fit.start_from(with_rates(fit.destinations, traces), _FIXING_PRIOR)
     fit.converge(0)
     return likelihood - fit.likelihood
 
@@ -210,18 +225,18 @@ def _sharpen_across_gaps(fit: Fit) -> None:
     _, biases, matrix = fit.parameters()
     # The biases can make a boundary of their own, to mimic errors between two classes.
     views = (fit.proba.T @ matrix.astype(np.float32), fit.logits().T - biases)
-    crowding = min(_crowding(view, fit.labels) for view in views)
-    if fit.overlap() > _MOST_OVERLAP * crowding + _TELLING_OVERLAP:
-        fit.sharpen(_USUAL_OVERLAP * crowding)
+    boundary_share = min(_boundary_share(view, fit.labels) for view in views)
+    if fit.overlap() > _MOST_OVERLAP * boundary_share + _OVERLAP_SLACK:
+        fit.sharpen(_USUAL_OVERLAP * boundary_share)
 
 
-def _crowding(scores: Floats, labels: Labels) -> float:
+def _boundary_share(scores: Floats, labels: Labels) -> float:
     """The share of rows near a boundary between classes, from scores by row and class.
 
     Each class counts by its labels, so that one that is hardly ever predicted is all boundary.
     """
     best = scores.argmax(axis=1)
     margins = np.diff(np.partition(scores, -2, axis=1)[:, -2:], axis=1)[:, 0]
-    is_near = margins <= np.quantile(margins, 0.75) / 4
+    is_near = margins <= np.quantile(margins, 0.75) * _BOUNDARY_MARGIN
     near, rows = (np.bincount(best, some, scores.shape[1]) + 0.5 for some in (is_near, None))
     return float(near / rows @ np.bincount(labels) / len(labels))

@@ -1,4 +1,4 @@
-"""True classes from votes and a model's chances, with a noise matrix for each annotator.
+"""True classes from votes and a model's chances, with a confusion matrix for each annotator.
 
 After Dawid and Skene (1979), with the model's chances in place of the classes' shares. Each
 annotator's matrix is drawn toward the crowd's, so that a few votes make no extreme rating.
@@ -15,12 +15,16 @@ from labelsieve.noise._matrices import Matrix, with_rates
 
 Codes = NDArray[np.int32]
 
-_ROUNDS = 30
-# Imagined votes: at the crowd's accuracy, and for each class or label at the annotator's own.
-_FOR_ACCURACY, _FOR_CLASS = 3, 8
-# Annotators share mistakes on hard rows, so each further vote on a row tells less.
-_SHARED_MISTAKES = 0.1
-_SUREST, _LEAST_CHANCE = 0.98, 1e-3
+# These are judgements and not derived.
+_ROUNDS = 30  # of EM. Crowd-Kit allows 100; a fixed, smaller number bounds the time
+# Pseudo-counts: votes at the crowd's accuracy, and for each class or label at the annotator's own.
+# More would steady the rating of an annotator with few votes, and hide how that one differs.
+_PRIOR_VOTES, _PRIOR_VOTES_A_CLASS = 3, 8
+# Annotators share mistakes on hard rows, so each further vote on a row tells less. This is the
+# correlation in the design effect 1 + ρ·(n − 1), by which no number of votes is worth over ten.
+_VOTE_CORRELATION = 0.1
+_MOST_ACCURACY = 0.98  # so that no annotator is expected to be beyond doubt
+_LEAST_CHANCE = 1e-3  # so that votes can overrule a model that is sure
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ class Consensus:
     chances: Matrix  # row, true class
     confusions: Matrix  # annotator, true class, label
     accuracies: Matrix  # NaN with no votes
-    crowd: Matrix  # the noise matrix of all votes together
+    crowd: Matrix  # the transition matrix of all votes together
 
     def worth_of_a_vote(self) -> Matrix:
         """What one more vote is expected to tell of each row's class, in bits."""
@@ -69,10 +73,10 @@ class Consensus:
 
 
 def consensus(votes: Votes, proba: Matrix | None, known: Codes) -> Consensus:
-    """`proba` must be out of sample. `known` has a row's trusted class, or is negative."""
+    """`proba` must be out-of-fold. `known` has a row's trusted class, or is negative."""
     matrix, tallies, classes = votes.matrix(), votes.tallies(), votes.shape[2]
     counts = tallies.sum(axis=1, keepdims=True)
-    weights = 1 / (1 + _SHARED_MISTAKES * np.maximum(counts - 1, 0))
+    weights = 1 / (1 + _VOTE_CORRELATION * np.maximum(counts - 1, 0))
     prior = np.log(tallies.sum(axis=0) + 1 if proba is None else proba + _LEAST_CHANCE)
     chances = (tallies + special.softmax(prior, axis=-1)) / (counts + 1)
     trusted = np.flatnonzero(known >= 0)
@@ -84,11 +88,13 @@ def consensus(votes: Votes, proba: Matrix | None, known: Codes) -> Consensus:
         # What a vote says is read from the classes of the rows that got it. That also suits a
         # rule, which has one label and speaks by whether it fires.
         imagined = expected * shares / (expected * shares).sum(axis=1, keepdims=True)
-        says = np.log((seen + _FOR_CLASS * imagined) / shares)
-        evidence = matrix @ says.transpose(0, 2, 1).reshape(-1, classes)
+        log_ratios = np.log((seen + _PRIOR_VOTES_A_CLASS * imagined) / shares)
+        evidence = matrix @ log_ratios.transpose(0, 2, 1).reshape(-1, classes)
         chances = special.softmax(prior + weights * evidence, axis=1)
         chances[trusted] = np.eye(classes)[known[trusted]]
-    confusions = (seen + _FOR_CLASS * expected) / (seen.sum(axis=2, keepdims=True) + _FOR_CLASS)
+    confusions = (seen + _PRIOR_VOTES_A_CLASS * expected) / (
+        seen.sum(axis=2, keepdims=True) + _PRIOR_VOTES_A_CLASS
+    )
     return Consensus(
         chances, confusions, np.where(seen.any(axis=(1, 2)), accuracies, np.nan), crowd
     )
@@ -104,7 +110,7 @@ def _rated(seen: Matrix) -> tuple[Matrix, Matrix, Matrix]:
     wrong = together * (1 - np.eye(classes))
     goes_to = wrong / wrong.sum(axis=1, keepdims=True)
     usual = together.trace() / together.sum()
-    accuracies = (right + _FOR_ACCURACY * usual) / (totals + _FOR_ACCURACY)
-    own = np.minimum(accuracies, _SUREST)[:, None, None]
+    accuracies = (right + _PRIOR_VOTES * usual) / (totals + _PRIOR_VOTES)
+    own = np.minimum(accuracies, _MOST_ACCURACY)[:, None, None]
     crowd = with_rates(goes_to, wrong.sum(axis=1) / together.sum(axis=1))
     return goes_to * (1 - own) + np.eye(classes) * own, accuracies, crowd

@@ -31,15 +31,32 @@ MEANINGS = {
     "L2": "That SVM's training error.",
     "L3": "Its error on points between two rows of one class.",
 }
-_MOST_ROWS, _MOST_PAIRS = 1500, 45
+_MOST_ROWS = 1500  # a bound on time and memory, since all distances are held
+_MOST_PAIRS = 45  # all the pairs of ten classes; each takes an SVM
 
 
 def complexity(X: Any, y: Any, seed: int = 0) -> dict[str, float]:
-    """Eleven measures, in their first, unscaled forms. Higher is harder, but for F1 and F3.
+    """Eleven measures of how hard the classes are to tell apart, after Ho and Basu (2002).
 
-    They are taken on up to 1,500 rows. Those defined for two classes are means over up to 45 pairs.
-    Ours: T1 drops a ball whose centre lies in a larger one.
+    They are in their first, unscaled forms, and are taken on up to 1,500 rows. Those defined for
+    two classes are means over up to 45 pairs. Our T1 drops a ball whose centre is in a larger one.
 
+    Parameters
+    ----------
+    X : table
+        Any table that `audit` takes.
+    y : array-like of shape (n_rows,)
+        The labels.
+    seed : int, default=0
+        Fixes the sample of rows and of pairs.
+
+    Returns
+    -------
+    dict
+        F1 to F3, N1 to N4, T1, and L1 to L3. Higher is harder, but for F1 and F3.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> round(complexity(*load_iris(return_X_y=True))["N3"], 2)
     0.05

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-HELP = 0.01  # a gain in accuracy that counts
+HELP = 0.01  # the gain in accuracy that counts: a judgement, which the weights were fitted to
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""One run on a stream: predict each clean row, then learn it with its noise."""
+"""One prequential run on a stream: predict each clean row, then learn it with its noise."""
 
 import inspect
 import time
@@ -22,14 +22,18 @@ from labelsieve.studies._study import Study, blaming, seeded, size_in_bytes
 
 Rows = NDArray[np.intp]
 
-_BUDGET = 0.05
+_BUDGET = 0.05  # of the rows, for an expert. A judgement: few enough for a person to answer
 _WITH_EXPERT: dict[str, Callable[[int], Learner]] = {
     "active": lambda seed: RADActive(budget=_BUDGET, seed=seed),
     "active-random": lambda seed: RADActive(budget=_BUDGET, selection="random", seed=seed),
     "published-active": lambda seed: PublishedRAD(budget=_BUDGET, seed=seed),
 }
-_WARM_UP, _TIMED_ROWS = 200, 200
-_PROBE_SHARE, _MOST_PROBES, _PROBINGS = 0.02, 200, 9
+# These are judgements.
+_WARM_UP = 200  # rows that are not scored, since every learner starts by guessing
+_TIMED_ROWS = 200  # so that two lie beyond the 99th percentile
+# More probes would measure forgetting more finely, but they are rows that are never learned.
+_PROBE_SHARE, _MOST_PROBES = 0.02, 200
+_PROBINGS = 9  # at each tenth of the stream, from the second on
 
 
 class StreamSetting(NamedTuple):
@@ -38,7 +42,7 @@ class StreamSetting(NamedTuple):
     seed: int
 
 
-class Script(NamedTuple):
+class Schedule(NamedTuple):
     """Every call that a learner gets, in order: a row, to be predicted, learned, or both."""
 
     X: Any
@@ -64,68 +68,70 @@ def stream_model(model: Any, classes: int, seed: int) -> Any:
 def stream_runs(
     study: Study, setting: StreamSetting, models: list[tuple[str, Any]]
 ) -> list[Measures]:
-    script, runs = _script(study, setting), []
+    schedule, runs = _schedule(study, setting), []
     for name, model in models:
         with blaming(f"The model {name}"):
             model = stream_model(model, len(study.classes), setting.seed)
-            predicted, rows, measures = _played(model, script, study)
-            measures |= {"bytes": size_in_bytes(model)} | _timings(model, rows, script)
-        runs.append(_scores(predicted, script, setting.change) | measures)
+            predicted, rows, measures = _prequential(model, schedule, study)
+            measures |= {"bytes": size_in_bytes(model)} | _timings(model, rows, schedule)
+        runs.append(_scores(predicted, schedule, setting.change) | measures)
     return runs
 
 
-def _script(study: Study, setting: StreamSetting) -> Script:
+def _schedule(study: Study, setting: StreamSetting) -> Schedule:
     """Probes are rows of the first fifth that are never learned, and are predicted now and then."""
     count = min(_MOST_PROBES, max(1, round(_PROBE_SHARE * len(study))))
     probes = np.random.default_rng(setting.seed).choice(len(study) // 5, count, replace=False)
     noisy = corrupt(study.X, study.classes[study.truth], setting.noise or [], setting.seed)
-    lessons = np.flatnonzero(~np.isin(noisy.rows, probes))
-    stream, firsts = np.unique(noisy.rows[lessons], return_index=True)
+    learned = np.flatnonzero(~np.isin(noisy.rows, probes))
+    stream, firsts = np.unique(noisy.rows[learned], return_index=True)
     moments = np.linspace(len(study) / 5, len(study), _PROBINGS) - 0.5
     # A row whose cells are noisy is predicted as it was, by a call of its own.
     previews = stream if noisy.cells else stream[:0]
-    rows = np.concatenate([previews, noisy.rows[lessons], np.tile(probes, _PROBINGS)])
+    rows = np.concatenate([previews, noisy.rows[learned], np.tile(probes, _PROBINGS)])
     order = np.argsort(np.r_[rows[: -count * _PROBINGS], moments.repeat(count)], kind="stable")
     call_of, labels = order.argsort(), np.full(len(rows), -1)
-    taught = call_of[len(previews) : len(previews) + len(lessons)]
-    labels[taught] = study.codes(noisy.y)[lessons]
+    learning_calls = call_of[len(previews) : len(previews) + len(learned)]
+    labels[learning_calls] = study.codes(noisy.y)[learned]
     places = np.full(len(noisy.rows), -1)
-    places[lessons], edits = taught, CellEdits()
+    places[learned], edits = learning_calls, CellEdits()
     for name, (changed, values) in noisy.cells.items():
         kept = np.flatnonzero(places[changed] >= 0)
         edits[name] = places[changed][kept], [values[i] for i in kept.tolist()]
     burst = setting.noise.burst_rows(len(study)) if setting.noise else range(0)
-    return Script(
+    return Schedule(
         edited(rows_of(study.X, rows[order]), edits),
         labels,
         study.truth[rows[order]].astype(np.intp),
-        call_of[: len(stream)] if noisy.cells else taught[firsts],
+        call_of[: len(stream)] if noisy.cells else learning_calls[firsts],
         call_of[-count * _PROBINGS :].reshape(_PROBINGS, count),
         stream,
         range(*np.searchsorted(stream, [burst.start, burst.stop])),
     )
 
 
-def _played(
-    model: Any, script: Script, study: Study
+def _prequential(
+    model: Any, schedule: Schedule, study: Study
 ) -> tuple[NDArray[np.intp], list[Mapping[Hashable, Any]], Measures]:
     """The prediction of each call, the last rows as the model takes them, and further measures."""
     if isinstance(model, Learner):
         has_expert = "oracle" in inspect.signature(model.run).parameters
-        expert: dict[str, Any] = {"oracle": script.truth.astype(float)} if has_expert else {}
-        result = model.run(script.X, np.where(script.labels < 0, np.nan, script.labels), **expert)
+        expert: dict[str, Any] = {"oracle": schedule.truth.astype(float)} if has_expert else {}
+        result = model.run(
+            schedule.X, np.where(schedule.labels < 0, np.nan, schedule.labels), **expert
+        )
         predicted = np.array([*result.classes, -1], np.intp)[result.predicted_codes]
-        asked = {"asked": result.asked.sum() / len(script.stream)} if result.asked.any() else {}
-        return predicted, list(Table(script.X)[-_TIMED_ROWS:].records()), asked
+        asked = {"asked": result.asked.sum() / len(schedule.stream)} if result.asked.any() else {}
+        return predicted, list(Table(schedule.X)[-_TIMED_ROWS:].records()), asked
     attributes = (
         None
-        if is_plain(script.X) and not isinstance(model, PartialFit)
+        if is_plain(schedule.X) and not isinstance(model, PartialFit)
         else Attributes.of(study.X)[0]
     )
-    predicted, is_asked, last = np.full(len(script.labels), -1), script.labels < 0, []
-    is_asked[script.scored] = True
+    predicted, is_asked, last = np.full(len(schedule.labels), -1), schedule.labels < 0, []
+    is_asked[schedule.scored] = True
     for call, (x, label) in enumerate(
-        zip(numeric_records(script.X, attributes), script.labels.tolist(), strict=True)
+        zip(numeric_records(schedule.X, attributes), schedule.labels.tolist(), strict=True)
     ):
         if is_asked[call] and (guess := model.predict_one(x)) is not None:
             predicted[call] = guess
@@ -135,14 +141,14 @@ def _played(
     return predicted, last, {}
 
 
-def _timings(model: Any, rows: list[Mapping[Hashable, Any]], script: Script) -> Measures:
+def _timings(model: Any, rows: list[Mapping[Hashable, Any]], schedule: Schedule) -> Measures:
     """In microseconds, one dict at a time. An update is timed apart from any prediction."""
     predicting, learning = [], []
     for x in rows:
         start = time.perf_counter()
         model.predict_one(x)
         predicting.append(time.perf_counter() - start)
-    for x, label in zip(rows, script.truth[-len(rows) :].tolist(), strict=True):
+    for x, label in zip(rows, schedule.truth[-len(rows) :].tolist(), strict=True):
         start = time.perf_counter()
         model.learn_one(x, label)
         learning.append(time.perf_counter() - start)
@@ -150,21 +156,21 @@ def _timings(model: Any, rows: list[Mapping[Hashable, Any]], script: Script) -> 
     return {"update_us": 1e6 * np.mean(learning), "latency_us": median, "latency_p99_us": slow}
 
 
-def _scores(predicted: NDArray[np.intp], script: Script, change: int | None) -> Measures:
-    is_right = predicted == script.truth
-    counted = script.scored[min(_WARM_UP, len(script.scored) // 10) :]
+def _scores(predicted: NDArray[np.intp], schedule: Schedule, change: int | None) -> Measures:
+    is_right = predicted == schedule.truth
+    counted = schedule.scored[min(_WARM_UP, len(schedule.scored) // 10) :]
     scores: Measures = {
         "accuracy": float(is_right[counted].mean()),
-        "macro_f1": metrics.macro_f1(script.truth[counted], predicted[counted]),
-        "kappa": metrics.kappa(script.truth[counted], predicted[counted]),
+        "macro_f1": metrics.macro_f1(schedule.truth[counted], predicted[counted]),
+        "kappa": metrics.kappa(schedule.truth[counted], predicted[counted]),
         "stability": metrics.stability(is_right[counted]),
-        "forgetting": metrics.forgetting(is_right[script.probes].mean(axis=1)),
+        "forgetting": metrics.forgetting(is_right[schedule.probes].mean(axis=1)),
     }
-    start, stop = script.burst.start, script.burst.stop
-    if not script.burst and change is not None:
-        start = stop = int(np.searchsorted(script.stream, change))
-    if start > 0 and stop < len(script.scored):
-        rows = metrics.recovery_time(is_right[script.scored], start, stop)
+    start, stop = schedule.burst.start, schedule.burst.stop
+    if not schedule.burst and change is not None:
+        start = stop = int(np.searchsorted(schedule.stream, change))
+    if start > 0 and stop < len(schedule.scored):
+        rows = metrics.recovery_time(is_right[schedule.scored], start, stop)
         scores["recovered"] = float(rows is not None)
-        scores["recovery_rows"] = len(script.scored) - stop if rows is None else rows
+        scores["recovery_rows"] = len(schedule.scored) - stop if rows is None else rows
     return scores

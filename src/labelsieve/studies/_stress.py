@@ -18,7 +18,7 @@ from labelsieve.studies._forecast import forecast
 from labelsieve.studies._running import Runner, Task
 from labelsieve.studies._stream_runs import StreamSetting, stream_model, stream_runs
 from labelsieve.studies._stress_result import NO_FILTER, Stress, tidy, with_comparisons
-from labelsieve.studies._study import Study, by_name, mark_of
+from labelsieve.studies._study import Study, by_name, fingerprint_of
 from labelsieve.studies._table_runs import (
     FOLDS,
     TableSetting,
@@ -28,7 +28,7 @@ from labelsieve.studies._table_runs import (
     table_runs,
 )
 
-LEVELS = (0.0, 0.1, 0.2, 0.3, 0.4)
+LEVELS = (0.0, 0.1, 0.2, 0.3, 0.4)  # at a half, pair noise leaves nothing to learn
 
 _FOR_TABLES = {
     "models": ["robust", "c45", "forest", "knn", "linear"],
@@ -40,7 +40,7 @@ _FOR_STREAMS = {
     "filters": [],
     "noise": ["even", "pair", "even,burst=0.9"],
 }
-_FEWEST_STREAM_ROWS = 50
+_FEWEST_STREAM_ROWS = 50  # the fewest of which 2%, the probes for forgetting, make a row
 
 
 def stress(
@@ -65,35 +65,48 @@ def stress(
 ) -> Stress:
     """Measure how models and filters fare as noise rises. `y` is taken to be right.
 
-    Noise goes into the training rows only. Within a repeat, every model gets the same noise.
+    Noise goes into the training rows only. Within a repeat, every model gets the same noise. The
+    intervals allow for the rows that folds share, after Nadeau and Bengio (2003).
 
     Parameters
     ----------
-    models, filters
+    X : table
+        Any table that `audit` takes.
+    y : array-like of shape (n_rows,)
+        The true classes.
+    models, filters : str, object, list or dict, optional
         Names, as for the command, or objects: in a list, or in a dict by the names to show. A model
         may be labelsieve's, scikit-learn's or River's. Every model also runs with no filter.
-    noise
+    noise : str, Spec or a list of them, optional
         Kinds, as for `noise.corrupt`. One with a rate of its own runs at that and at 0.
-    levels
+    levels : sequence of float, default=(0, 0.1, 0.2, 0.3, 0.4)
         The rates. 0 is always among them.
-    repeats
+    repeats : int, default=5
         For a table, folds of five-fold cross-validation. For a stream, draws of the noise.
-    stream
-        Predict each row in order, then learn it.
-    change
-        The row of a stream at which the world is known to change, for the recovery time.
-    tune
+    stream : bool, default=False
+        Score prequentially: predict each row in order, then learn it.
+    change : int, optional
+        The row of a stream at which the concept is known to drift, for the recovery time.
+    tune : int, default=0
         So many trials of Optuna choose each model's settings, in every run, by its noisy labels.
-    groups
+    groups : array-like of shape (n_rows,), optional
         A group is never split between training and test.
-    use
+    use : sequence, optional
         Columns for the models to use although they look like an id.
-    n_jobs
+    seed : int, default=0
+        Fixes the folds, the noise and any model that has no seed of its own.
+    n_jobs : int, default=-1
         Processes; -1 is one for each core. The results do not depend on it.
-    cluster
-        The address of a Dask scheduler, or a `Client`, to run on in their place.
-    cache
+    cluster : str or distributed.Client, optional
+        A Dask scheduler to run on in their place.
+    cache : str or Path, optional
         A file that keeps each run as it ends. The same call then goes on from there.
+    on_progress : callable, optional
+        Called with the number of runs that are done, and the number in all.
+
+    Returns
+    -------
+    Stress
 
     Examples
     --------
@@ -121,8 +134,8 @@ def stress(
     models = models if stream else adjusted(models, study.X, tune, use)
     folds = None if stream else held_out(study, repeats, seed)
     data = study.fingerprint() if cache else ""
-    marks, filter_marks = (
-        {n: mark_of(one) for n, one in some.items()} for some in (models, filters)
+    fingerprints, filter_fingerprints = (
+        {n: fingerprint_of(one) for n, one in some.items()} for some in (models, filters)
     )
     tasks: dict[str, Task] = {}
     keyed = []
@@ -135,12 +148,16 @@ def stress(
             setting = TableSetting(
                 folds[repeat], spec, None if chosen is None else (name, chosen), own_seed
             )
-        key = joblib.hash((data, _identity(spec), filter_marks.get(name), own_seed, stream, change))
-        tasks[key] = Task(setting, {f"{key} {marks[m]}": (m, model) for m, model in models.items()})
+        key = joblib.hash(
+            (data, _identity(spec), filter_fingerprints.get(name), own_seed, stream, change)
+        )
+        tasks[key] = Task(
+            setting, {f"{key} {fingerprints[m]}": (m, model) for m, model in models.items()}
+        )
         keyed += [
             (
                 {"noise": title, "model": m, "filter": name, "level": level, "repeat": repeat},
-                f"{key} {marks[m]}",
+                f"{key} {fingerprints[m]}",
             )
             for m in models
         ]

@@ -12,7 +12,7 @@ from labelsieve.studies._forecast import Forecast
 
 NO_FILTER = "none"
 KEYS = ("noise", "model", "filter", "level")
-TOLERATED_LOSS = 0.02
+TOLERATED_LOSS = 0.02  # of accuracy. A judgement: the same two points that count as a recovery
 
 _SHARES = ("accuracy", "macro_f1", "flagged", "precision", "recall", "recovered", "asked")
 _SIGNED = ("kappa", "rla", "gain", "slope")

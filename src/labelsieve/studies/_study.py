@@ -106,8 +106,8 @@ def _imported(path: str) -> Any:
         ) from error
 
 
-def mark_of(model: Any) -> str:
-    """Stands for a model's settings and its code. One that cannot be told again gets a new mark."""
+def fingerprint_of(model: Any) -> str:
+    """Stands for a model's settings and its code. One that cannot be hashed gets a new one."""
     settings = model.get_params().values() if hasattr(model, "get_params") else ()
     modules = {inspect.getmodule(part) for part in (model, *settings)} - {None}
     try:

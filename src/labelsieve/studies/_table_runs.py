@@ -23,7 +23,7 @@ from labelsieve.studies._adapters import RowByRow
 from labelsieve.studies._running import Measures
 from labelsieve.studies._study import Study, blaming, seeded, size_in_bytes
 
-FOLDS = 5
+FOLDS = 5  # a judgement: each fold is a fit of every model, and trains on 80% of the rows
 
 
 class TableSetting(NamedTuple):

@@ -12,9 +12,11 @@ from labelsieve.studies.planning._tiers import plurality
 
 Values = NDArray[np.float64]
 
-_DRAWS = 20_000
+_DRAWS = 20_000  # simulated items, for a standard error under 0.004
+# Logarithms of the true class's lead and of a wrong class's weight. The likelihood may have several
+# peaks, so the search starts from poor and good crowds, on items that differ much and little.
 _STARTS = ((1.0, -2.0), (3.0, -2.0), (1.0, 2.0), (3.0, 2.0))
-_MOST_VOTES = 25  # of a row; more add nothing but memory
+_MOST_VOTES = 25  # of a row. A plan buys at most nine, so more add nothing but memory
 
 
 @dataclass(frozen=True)
@@ -32,16 +34,16 @@ class Crowd:
     truth: NDArray[np.int32] | None
 
     @classmethod
-    def of(cls, ballot: Votes, truth: NDArray[np.int32] | None) -> Self:
-        order = np.argsort(ballot.rows, kind="stable")
-        rows, tallies = ballot.rows[order], ballot.tallies()
+    def of(cls, cast: Votes, truth: NDArray[np.int32] | None) -> Self:
+        order = np.argsort(cast.rows, kind="stable")
+        rows, tallies = cast.rows[order], cast.tallies()
         places = np.arange(len(rows)) - np.searchsorted(rows, rows)
         votes = np.full((len(tallies), places.max() + 1), -1, np.int32)
-        votes[rows, places] = ballot.labels[order]
+        votes[rows, places] = cast.labels[order]
         votes = votes[:, :_MOST_VOTES]
         classes = tallies.shape[1]
 
-        def surprise(logs: Values) -> float:
+        def negative_log_likelihood(logs: Values) -> float:
             right, wrong = np.exp(logs[1]) * (1 + np.exp(logs[0])), np.exp(logs[1])
             as_wrong, as_right = _support(tallies, wrong), _support(tallies, right)
             total = right + wrong * (classes - 1)
@@ -50,7 +52,10 @@ class Crowd:
             )
             return -float(np.sum(shared + special.logsumexp(as_right - as_wrong, axis=1)))
 
-        fits = (optimize.minimize(surprise, start, bounds=[(-3, 7), (-6, 5)]) for start in _STARTS)
+        fits = (
+            optimize.minimize(negative_log_likelihood, start, bounds=[(-3, 7), (-6, 5)])
+            for start in _STARTS
+        )
         lead, wrong = np.exp(min(fits, key=lambda fit: fit.fun).x)
         return cls(votes, tallies, wrong * (1 + lead), wrong, truth)
 
@@ -74,14 +79,14 @@ class Crowd:
             return float(np.mean(self.drawn(rows, count, random) != self.truth[rows]))
         tallies = self.tallies[rows] * (self.truth is not None)
         support = _support(tallies, self.right) - _support(tallies, self.wrong)
-        leaning = (support + random.gumbel(size=tallies.shape)).argmax(axis=1)
+        likeliest = (support + random.gumbel(size=tallies.shape)).argmax(axis=1)
         weights = tallies + self.wrong
-        weights[np.arange(_DRAWS), leaning] += self.right - self.wrong
+        weights[np.arange(_DRAWS), likeliest] += self.right - self.wrong
         bounds = random.gamma(weights).cumsum(axis=1)
         more = count if self.truth is None else count - self.most_votes
         drawn = [(bounds < bounds[:, -1:] * random.random((_DRAWS, 1))).sum(1) for _ in range(more)]
         if self.truth is None:
-            return float(np.mean(plurality(np.transpose(drawn), random) != leaning))
+            return float(np.mean(plurality(np.transpose(drawn), random) != likeliest))
         votes = np.column_stack([self.votes[rows], *drawn])
         return float(np.mean(plurality(votes, random) != self.truth[rows]))
 

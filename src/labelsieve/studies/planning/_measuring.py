@@ -13,15 +13,18 @@ from numpy.typing import NDArray
 
 from labelsieve.models.triples import best_triple, vote_of
 from labelsieve.studies._running import Measures, Runner, Task
-from labelsieve.studies._study import mark_of
+from labelsieve.studies._study import fingerprint_of
 from labelsieve.studies._table_runs import FOLDS, held_out
 from labelsieve.studies.planning._curves import Cell, Curve, signal
 from labelsieve.studies.planning._pilot import Labelling, Pilot, PilotSetting, pilot_runs
 
+# These are judgements. docs/laboratory-benchmarks.md measures the choices and the time they give.
 CHECKED = (1 / 3, 1.0)  # the rows that an expert sees, over the wrong labels among all rows
 
-_SHARES = (1.0, 0.5, 0.25, 0.125, 0.0625)
-_FEWEST_ROWS_A_CLASS, _FEWEST_ROWS = 6, 30
+_SHARES = (1.0, 0.5, 0.25, 0.125, 0.0625)  # halving, so that together they cost under two fits
+_FEWEST_ROWS_A_CLASS, _FEWEST_ROWS = 6, 30  # fewer would be too early on the curve to extrapolate
+# The first round's folds, and how many models go on from it if they are this close to the best.
+# More would miss a winner less often, and each finalist takes every further run.
 _FIRST_FOLDS, _MOST_FINALISTS, _CLOSE = 2, 3, 0.02
 _CHECKING_DOUBT = 0.2  # of the share of the loss that checking wins back, before it is measured
 _LEAST_WORTH = 0.2  # of an error that an audit finds, to a model that already ignores those
@@ -52,17 +55,17 @@ class Trials:
         self._data = joblib.hash((study.fingerprint(), pilot.noise, crowd)) if runner.cache else ""
 
     def fits(
-        self, ladders: dict[str, list[Labelling]], checks: bool, reach: float
+        self, noise_levels: dict[str, list[Labelling]], checks: bool, reach: float
     ) -> dict[str, list[Fit]]:
         """For each kind of noise, from its labellings, noisiest last. `reach` is the most items."""
-        ladders = {kind: [self._own, *some] for kind, some in ladders.items()}
-        ends = {some[i] for some in ladders.values() for i in (0, -1)}
+        noise_levels = {kind: [self._own, *some] for kind, some in noise_levels.items()}
+        ends = {some[i] for some in noise_levels.values() for i in (0, -1)}
         finalists = (
             self._finalists(sorted(ends), reach) if len(self._models) > 1 else [*self._models]
         )
-        every = sorted({labelling for some in ladders.values() for labelling in some})
+        every = sorted({labelling for some in noise_levels.values() for labelling in some})
         places: list[Place] = list(product(every, self._shares, range(FOLDS)))
-        for *_, worst in ladders.values() if checks else ():
+        for *_, worst in noise_levels.values() if checks else ():
             places += product(self._checkings(worst), [1.0], range(FOLDS))
         self._run(places, [part for name in finalists for part in self._members(name)])
         return {
@@ -70,7 +73,7 @@ class Trials:
                 Fit(name, self._curve(name, some), self._won_back(name, some[-1], checks))
                 for name in finalists
             ]
-            for kind, some in ladders.items()
+            for kind, some in noise_levels.items()
         }
 
     def _finalists(self, labellings: list[Labelling], reach: float) -> list[str]:
@@ -112,13 +115,15 @@ class Trials:
     def _run(self, places: list[Place], names: list[str]) -> None:
         tasks: list[Task] = []
         keyed: dict[tuple[Place, str], str] = {}
-        marks = {name: mark_of(self._models[name]) for name in names}
+        fingerprints = {name: fingerprint_of(self._models[name]) for name in names}
         for place in places:
             labelling, share, fold = place
             setting = PilotSetting(self._folds[fold], share, labelling, 1000 * self._seed + fold)
             key = joblib.hash((self._data, tuple(setting)[1:]))
             keys = {
-                name: f"{key} {marks[name]}" for name in names if (place, name) not in self._done
+                name: f"{key} {fingerprints[name]}"
+                for name in names
+                if (place, name) not in self._done
             }
             tasks.append(
                 Task(setting, {one: (name, self._models[name]) for name, one in keys.items()})
@@ -163,9 +168,11 @@ class Trials:
         )
         sampling = widening / np.sqrt(4 * len(pilot.study))
         is_even = all(labelling.kind in ("own", "even") for labelling in labellings)
-        return Curve.of(cells, self._classes, sampling, is_even, self._luck(name, labellings[-1]))
+        return Curve.of(
+            cells, self._classes, sampling, is_even, self._selection_bias(name, labellings[-1])
+        )
 
-    def _luck(self, name: str, labelling: Labelling) -> float:
+    def _selection_bias(self, name: str, labelling: Labelling) -> float:
         """The standard error of a model's lead over the usual one."""
         if _USUAL not in self._models:
             return 0.0

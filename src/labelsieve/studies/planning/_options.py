@@ -10,7 +10,7 @@ from labelsieve.studies.planning._measuring import CHECKED, Fit
 from labelsieve.studies.planning._tiers import Tier
 
 
-class Way(NamedTuple):
+class Offer(NamedTuple):
     """A tier with a number of votes."""
 
     tier: Tier
@@ -72,19 +72,19 @@ def money(amount: float) -> str:
 
 
 class Option(NamedTuple):
-    way: Way
+    offer: Offer
     items: int
-    expert: Way | None
+    expert: Offer | None
     expert_items: int
     fit: Fit
     cost: float
-    like: float  # the noise that would do as much harm as what is left
+    equivalent_noise: float  # the noise that would do as much harm as what is left
     accuracy: float = 0.0
 
 
 @dataclass(frozen=True)
 class Market:
-    ways: Sequence[Way]
+    offers: Sequence[Offer]
     fits: dict[str, list[Fit]]  # by kind of noise
     pool: int
     model_of: Callable[[str], Any]
@@ -92,8 +92,10 @@ class Market:
     @property
     def dearest(self) -> float:
         """The most that any option costs."""
-        most = max(way.tier.price * way.votes for way in self.ways)
-        return self.pool * (most + max(way.tier.price for way in self.ways) * (len(self.ways) > 1))
+        most = max(offer.tier.price * offer.votes for offer in self.offers)
+        return self.pool * (
+            most + max(offer.tier.price for offer in self.offers) * (len(self.offers) > 1)
+        )
 
     def options(self, budget: float) -> list[Option]:
         """Those that spend the budget, or label the whole pool."""
@@ -101,29 +103,31 @@ class Market:
         for kind, fits in self.fits.items():
             sizes = [
                 size
-                for way in self.ways
-                if way.tier.kind == kind
-                for size in self._sizes(way, budget)
+                for offer in self.offers
+                if offer.tier.kind == kind
+                for size in self._sizes(offer, budget)
             ]
             for fit in fits if sizes else ():
                 some = [_option(fit, *size) for size in sizes]
-                accuracies = fit.curve.accuracy([o.items for o in some], [o.like for o in some])
+                accuracies = fit.curve.accuracy(
+                    [o.items for o in some], [o.equivalent_noise for o in some]
+                )
                 found += [
                     o._replace(accuracy=a) for o, a in zip(some, accuracies.tolist(), strict=True)
                 ]
         return found
 
     def purchase(self, option: Option) -> Purchase:
-        way, expert, name = option.way, option.expert, option.fit.model
-        low, high = option.fit.curve.interval(option.items, option.like)
+        offer, expert, name = option.offer, option.expert, option.fit.model
+        low, high = option.fit.curve.interval(option.items, option.equivalent_noise)
         return Purchase(
-            tier=way.tier,
+            tier=offer.tier,
             items=option.items,
-            votes=way.votes,
+            votes=offer.votes,
             expert_tier=expert.tier if expert else None,
             expert_items=option.expert_items,
             cost=option.cost,
-            noise=way.noise,
+            noise=offer.noise,
             accuracy=option.accuracy,
             low=min(low, option.accuracy),
             high=max(high, option.accuracy),
@@ -131,29 +135,34 @@ class Market:
             model=self.model_of(name),
         )
 
-    def _sizes(self, way: Way, budget: float) -> Iterator[tuple[Way, int, Way | None, int]]:
-        each, budget = way.tier.price * way.votes, budget * (1 + 1e-12)
+    def _sizes(self, offer: Offer, budget: float) -> Iterator[tuple[Offer, int, Offer | None, int]]:
+        each, budget = offer.tier.price * offer.votes, budget * (1 + 1e-12)
         if items := min(self.pool, int(budget / each)):
-            yield way, items, None, 0
-        for expert in experts_for(way, self.ways):
+            yield offer, items, None, 0
+        for expert in experts_for(offer, self.offers):
             price, left = expert.tier.price, budget - self.pool * each
-            shares = {times * way.noise for times in CHECKED}
-            for share in sorted(shares | {min(left / price / self.pool, 2 * way.noise, 1)}):
+            shares = {times * offer.noise for times in CHECKED}
+            for share in sorted(shares | {min(left / price / self.pool, 2 * offer.noise, 1)}):
                 items = min(self.pool, int(budget / (each + share * price))) if share > 0 else 0
                 if checked := int(share * items):
-                    yield way, items, expert, checked
+                    yield offer, items, expert, checked
 
 
-def experts_for(way: Way, ways: Sequence[Way]) -> list[Way]:
+def experts_for(offer: Offer, offers: Sequence[Offer]) -> list[Offer]:
     return [
-        one for one in ways if one.votes == 1 and one.tier != way.tier and one.noise < way.noise / 2
+        one
+        for one in offers
+        if one.votes == 1 and one.tier != offer.tier and one.noise < offer.noise / 2
     ]
 
 
-def _option(fit: Fit, way: Way, items: int, expert: Way | None, checked: int) -> Option:
-    cost, like = items * way.votes * way.tier.price, way.noise
+def _option(fit: Fit, offer: Offer, items: int, expert: Offer | None, checked: int) -> Option:
+    cost, equivalent_noise = items * offer.votes * offer.tier.price, offer.noise
     if expert is not None:
-        places = [0, *CHECKED, max(1 / way.noise, CHECKED[-1] + 1e-9)]
-        won = np.interp(checked / items / way.noise, places, [0, *fit.won_back, 1])
-        cost, like = cost + checked * expert.tier.price, like - won * (like - expert.noise)
-    return Option(way, items, expert, checked, fit, round(cost, 9), float(like))
+        places = [0, *CHECKED, max(1 / offer.noise, CHECKED[-1] + 1e-9)]
+        won = np.interp(checked / items / offer.noise, places, [0, *fit.won_back, 1])
+        cost, equivalent_noise = (
+            cost + checked * expert.tier.price,
+            equivalent_noise - won * (equivalent_noise - expert.noise),
+        )
+    return Option(offer, items, expert, checked, fit, round(cost, 9), float(equivalent_noise))

@@ -16,17 +16,19 @@ from labelsieve.studies._study import by_name
 from labelsieve.studies._table_runs import adjusted, table_model
 from labelsieve.studies.planning._advice import Plan
 from labelsieve.studies.planning._measuring import Trials
-from labelsieve.studies.planning._options import Market, Option, Purchase, Way, experts_for, money
+from labelsieve.studies.planning._options import Market, Offer, Option, Purchase, experts_for, money
 from labelsieve.studies.planning._pilot import Labelling, Pilot
 from labelsieve.studies.planning._tiers import PUBLISHED_TIERS, Tier
 
 MODELS = ("robust", "forest", "svm", "knn", "mlp", "tree", "linear")
 
-_VOTES = (1, 3, 5, 7, 9)
-_FEWEST_ROWS = 40
-_SAME = 0.001  # in accuracy, within which the cheaper option wins
-_WIDEST, _FARTHEST = 0.1, 10  # an interval, and a multiple of the pilot
-_BUDGETS = 40
+_VOTES = (1, 3, 5, 7, 9)  # odd, since between two classes an even number is no better than one less
+_FARTHEST = 10  # times the pilot: benchmarks/planning.py tests promises up to nine times
+# These are judgements.
+_FEWEST_ROWS = 40  # below it, one test row of a fold is worth over 12 points
+_SAME = 0.001  # in accuracy, within which the cheaper option wins: far below what a pilot can tell
+_WIDEST = 0.1  # of an interval; a wider one would hardly tell one purchase from another
+_BUDGETS = 40  # points on the frontier, enough for a smooth chart
 
 
 def plan(
@@ -54,21 +56,51 @@ def plan(
 ) -> Plan:
     """Say whose labels to buy, how many, and which model to train on them.
 
+    It asks the question of Gharawi, Alsubhi and Ramaswamy (2023) of your own data, by fitting
+    learning curves to the pilot under planted noise.
+
     Parameters
     ----------
-    X, y
+    X, y : table and array-like
         The pilot: a random sample of the items, whose labels are taken to be right.
-    pool
+    tiers : sequence of Tier, default=PUBLISHED_TIERS
+        The price list.
+    pool : int, optional
         The items that could be labelled; by default ten times the pilot.
-    budget, target, mistake_cost
-        The most to spend; or the accuracy to reach as cheaply as possible; or the cost of each
-        mistake among so many future `predictions`. A budget may also cap the other two.
-    pilot_noise
+    budget : float, optional
+        The most to spend. It may also cap the next two goals.
+    target : float, optional
+        The accuracy to reach as cheaply as possible.
+    mistake_cost, predictions : float and int, optional
+        Spend least on labels and on the mistakes among so many future predictions together.
+    pilot_noise : float, default=0
         The share of the pilot's labels that are wrong, if they cannot be trusted.
-    votes, trusted
-        The pilot's votes, as for `audit`. Their consensus is its label, unless `y` is `trusted`.
-    models, tune, groups, use, n_jobs, cluster, cache
-        As for `stress`. The best vote of three of the models is tried too.
+    votes : table, optional
+        The pilot's votes, as for `audit`. Their consensus is then its label.
+    trusted : bool, default=False
+        With `votes`: `y` is an expert's, and is right.
+    models : str, object, list or dict, optional
+        As for `stress`. The best vote of three of them is tried too.
+    tune : int, default=0
+        So many trials of Optuna choose each model's settings, in every run, by its noisy labels.
+    groups : array-like of shape (n_rows,), optional
+        A group is never split between training and test.
+    use : sequence, optional
+        Columns for the models to use although they look like an id.
+    seed : int, default=0
+        Fixes the folds, the noise and any model that has no seed of its own.
+    n_jobs : int, default=-1
+        Processes; -1 is one for each core. The results do not depend on it.
+    cluster : str or distributed.Client, optional
+        A Dask scheduler to run on in their place.
+    cache : str or Path, optional
+        A file that keeps each run as it ends. The same call then goes on from there.
+    on_progress : callable, optional
+        Called with the number of runs that are done, and the number in all.
+
+    Returns
+    -------
+    Plan
 
     Examples
     --------
@@ -91,21 +123,29 @@ def plan(
     if pool is None:
         notes.append(f"The pool was not given, so it is taken to be {_FARTHEST} times the pilot.")
     pool = int(pool or _FARTHEST * rows)
-    ways, models = _ways(tiers, pilot, notes), adjusted(by_name(models), pilot.study.X, tune, use)
+    offers, models = (
+        _offers(tiers, pilot, notes),
+        adjusted(by_name(models), pilot.study.X, tune, use),
+    )
     made = remembered(lambda name: table_model(models[name], pilot.study.X, seed))
     for name in models:
         made(name)
     reach = min(pool, (budget or math.inf) / min(tier.price for tier in tiers))
     trials = Trials(pilot, models, Runner(n_jobs, cluster, cache, on_progress), seed)
-    fits = trials.fits(_ladders(ways, pilot), any(experts_for(way, ways) for way in ways), reach)
+    fits = trials.fits(
+        _noise_levels(offers, pilot), any(experts_for(offer, offers) for offer in offers), reach
+    )
     market = Market(
-        ways,
+        offers,
         fits,
         pool,
         lambda name: made(name) if name in models else hard_vote(map(made, name.split("+"))),
     )
 
-    cheapest, limit = min(way.tier.price for way in ways), min(budget or math.inf, market.dearest)
+    cheapest, limit = (
+        min(offer.tier.price for offer in offers),
+        min(budget or math.inf, market.dearest),
+    )
     budgets = np.geomspace(min(cheapest * _FEWEST_ROWS, limit), market.dearest, _BUDGETS)
     frontier = _frontier([_best(market.options(amount)) for amount in sorted({*budgets, limit})])
     best = _best([*market.options(limit), *(one for one in frontier if one.cost <= limit)])
@@ -127,7 +167,7 @@ def plan(
     return Plan(
         chosen,
         list(map(market.purchase, _frontier([*frontier, best]))),
-        list(map(market.purchase, _best_of_each_way(market.options(within)))),
+        list(map(market.purchase, _best_of_each_offer(market.options(within)))),
         target,
         is_reachable,
         chosen.high - chosen.low <= _WIDEST,
@@ -161,8 +201,8 @@ def _check_goal(
         raise InputError(f"A budget of {money(budget)} does not buy one label.")
 
 
-def _ways(tiers: Sequence[Tier], pilot: Pilot, notes: list[str]) -> list[Way]:
-    classes, ways = len(pilot.study.classes), []
+def _offers(tiers: Sequence[Tier], pilot: Pilot, notes: list[str]) -> list[Offer]:
+    classes, offers = len(pilot.study.classes), []
     for tier in tiers:
         if tier.kind == "measured" and pilot.crowd is None:
             raise InputError(
@@ -177,8 +217,8 @@ def _ways(tiers: Sequence[Tier], pilot: Pilot, notes: list[str]) -> list[Way]:
             notes.append(f"Tier {tier.name!r} is no better than guessing, and is left out.")
             continue
         gains = -np.diff([1, *rates])
-        ways += [
-            Way(tier, *pair)
+        offers += [
+            Offer(tier, *pair)
             for pair, gain in zip(zip(_VOTES, rates, strict=True), gains, strict=True)
             if gain > _SAME
         ]
@@ -187,28 +227,28 @@ def _ways(tiers: Sequence[Tier], pilot: Pilot, notes: list[str]) -> list[Way]:
                 f"By the pilot's votes, {rates[0]:.0%} of the labels of {tier.name!r} are wrong, "
                 f"and {rates[-1]:.0%} after {_VOTES[-1]} votes."
             )
-    if not ways:
+    if not offers:
         raise InputError("Every tier is so noisy that its labels say nothing of the true class.")
-    return ways
+    return offers
 
 
-def _ladders(ways: list[Way], pilot: Pilot) -> dict[str, list[Labelling]]:
+def _noise_levels(offers: list[Offer], pilot: Pilot) -> dict[str, list[Labelling]]:
     """For each kind of noise, the levels to measure beside the pilot's own labels."""
-    ladders: dict[str, list[Labelling]] = {}
-    for kind in dict.fromkeys(way.tier.kind for way in ways):
-        worst = max(way.noise for way in ways if way.tier.kind == kind)
+    noise_levels: dict[str, list[Labelling]] = {}
+    for kind in dict.fromkeys(offer.tier.kind for offer in offers):
+        worst = max(offer.noise for offer in offers if offer.tier.kind == kind)
         if kind == "measured" and pilot.crowd is not None:
             counts = [
                 count for count in (3, 1) if count <= pilot.crowd.most_votes - bool(pilot.noise)
             ]
-            ladders[kind] = [Labelling(kind, pilot.crowd.vote_noise(n), n) for n in counts]
+            noise_levels[kind] = [Labelling(kind, pilot.crowd.vote_noise(n), n) for n in counts]
         else:
             # Below the pilot's own noise the curve is carried on from above it.
             chance = 1 - 1 / len(pilot.study.classes)
             worst = max(worst, pilot.noise + (chance - pilot.noise) / 3) if pilot.noise else worst
             levels = [(pilot.noise + worst) / 2, worst] if worst else []
-            ladders[kind] = [Labelling(kind, float(level)) for level in levels]
-    return ladders
+            noise_levels[kind] = [Labelling(kind, float(level)) for level in levels]
+    return noise_levels
 
 
 def _best(options: list[Option]) -> Option:
@@ -226,8 +266,10 @@ def _frontier(options: list[Option]) -> list[Option]:
     return kept
 
 
-def _best_of_each_way(options: list[Option]) -> list[Option]:
-    best = {(one.way, one.expert is None): one for one in sorted(options, key=lambda o: o.accuracy)}
+def _best_of_each_offer(options: list[Option]) -> list[Option]:
+    best = {
+        (one.offer, one.expert is None): one for one in sorted(options, key=lambda o: o.accuracy)
+    }
     return sorted(best.values(), key=lambda one: -one.accuracy)
 
 

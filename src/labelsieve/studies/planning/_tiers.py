@@ -21,21 +21,28 @@ _USUALLY_SHARED = 0.5
 
 @dataclass(frozen=True)
 class Tier:
-    """A source of labels.
+    """A source of labels, with its price and its noise.
 
-    Attributes
+    Parameters
     ----------
-    price
+    name : str
+        For the advice and the report.
+    price : float
         Of one label.
-    noise
+    noise : float or "measured", default=0
         The share of its labels that are wrong; or `"measured"`, to take the pilot's own votes for
         a sample of this tier's work.
-    kind
-        A wrong label is any other class (`"even"`), or one of the three that are most
-        `"confusable"` with the right one.
-    shared
+    kind : {"even", "confusable"}, default="even"
+        A wrong label is any other class, or one of the three that are most like the right one.
+    shared : float, optional
         The share of items on which all its annotators make the same mistake, so that no number of
-        votes helps. It is part of `noise`.
+        votes helps. It is part of `noise`, and by default half of it, as is usual in real crowds.
+
+    Examples
+    --------
+    >>> crowd = Tier("crowd", price=0.01, noise=0.3)
+    >>> crowd.shared, round(crowd.vote_noise(votes=3, classes=2), 2)
+    (0.15, 0.22)
     """
 
     name: str
