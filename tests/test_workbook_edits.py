@@ -114,6 +114,13 @@ def test_what_is_attached_to_cells_follows_them_or_goes_with_them():
     assert re.search('refreshOnLoad="1".*ref="A1:C9"', part(pivot))
 
 
+def test_text_that_looks_like_a_reference_stays_text():
+    text = 'see ref="A9" location="A9"'
+    write(lambda _, data, __: data.write_comment("A3", text))
+    patch({"xl/comments1.xml": lambda xml: xml.replace("&quot;", '"')})
+    assert edited(DROPS)[0][SHEET]["A2"].comment.text == text
+
+
 def test_a_filled_down_formula_outlives_its_first_row():
     def shared(xml):
         xml = xml.replace("<f>A2*2</f>", '<f t="shared" ref="C2:C11" si="0">A2*2+$A$11</f>')

@@ -76,8 +76,10 @@ def attribute(tag: str, name: str) -> str:
 
 def formulas(sheet: str) -> Iterator[tuple[re.Match[str], re.Match[str]]]:
     """Each cell that has a formula, with that formula."""
+    if "<f" not in sheet and ":f" not in sheet:
+        return
     count = len(re.findall(r"<(?:(?!xm:)\w+:)?f\b", sheet))
-    for cell in CELL.finditer(sheet) if count else ():
+    for cell in CELL.finditer(sheet):
         if formula := FORMULA.search(cell[0]):
             count -= 1
             yield cell, formula

@@ -24,12 +24,13 @@ def _element(names: str) -> re.Pattern[str]:
     return re.compile(rf"<((?:\w+:)?(?:{names}))(?=[\s/>])[^>]*?(?:/>|>.*?</\1>)", re.DOTALL)
 
 
-# The text of a formula: in a cell, rule, table, chart, name, control or link.
+# The text of a formula: in a cell, rule, table, chart, name, control or link. In both patterns an
+# attribute must lie inside a tag, since a cell's text may look like one.
 _FORMULA_TEXT = re.compile(
     r"(<(?:\w+:)?(?:f|formula\d?|\w+Formula|Fmla\w+|definedName)(?:\s[^>]*)?(?<!/)>)([^<]+)"
-    r'|(\s(?:location|fmla\w+|textlink)=")([^"]+)'
+    r'|(\s(?:location|fmla\w+|textlink)=")([^"<]+)(?="[^<>]*>)'
 )
-_RANGES = re.compile(r'(\s(?:sq)?ref="|<xm:sqref>)([$A-Z\d: ]+)(?=["<])')
+_RANGES = re.compile(r'(\s(?:sq)?ref="|<xm:sqref>)([$A-Z\d: ]+)(?="[^<>]*>|</xm:)')
 # What is attached to some cells, and goes with the last of them.
 _ATTACHED = _element(
     "conditionalFormatting|dataValidation|hyperlink|mergeCell|comment|threadedComment|"
