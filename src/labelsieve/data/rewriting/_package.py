@@ -16,6 +16,7 @@ BOOK = "xl/workbook.xml"
 ROW = re.compile(r'<row\b[^>]*?\br="(\d+)"[^>]*?(?:/>|>.*?</row>)', re.DOTALL)
 CELL = re.compile(r'<c\b([^>]*?\br="([A-Z]+\d+)"[^>]*?)(?:/>|>(.*?)</c>)', re.DOTALL)
 FORMULA = re.compile(r"<f\b([^>]*?)(?:/>|>(.*?)</f>)", re.DOTALL)
+MERGED = re.compile(r'<mergeCell\s+ref="([^"]+)"')
 CELL_TYPE = re.compile(r'\st="\w+"')
 
 

@@ -39,6 +39,9 @@ class Area(NamedTuple):
         columns = [xl_cell_to_rowcol(f"{name}1")[1] for name in re.findall("[A-Z]+", text)]
         return cls(min(rows), max(rows), min(columns, default=0), max(columns, default=LAST_COLUMN))
 
+    def rows_in(self, column: int) -> range:
+        return range(self.top, self.bottom + 1) if self.left <= column <= self.right else range(0)
+
 
 def sheet_of(token: re.Match[str], home: str) -> str:
     """In lower case. `home` is the sheet of the formula itself."""

@@ -8,7 +8,7 @@ from bisect import bisect_left
 from html import escape, unescape
 
 from labelsieve.data.rewriting._edits import INSTEAD
-from labelsieve.data.rewriting._package import ROW, Package, attribute, formulas, unshared
+from labelsieve.data.rewriting._package import MERGED, ROW, Package, attribute, formulas, unshared
 from labelsieve.data.rewriting._references import (
     LAST_ROW,
     TOKEN,
@@ -90,7 +90,7 @@ class RowDeletion:
                 area = Area.of(attribute(formula[1], "ref") or cell[2])
                 if area.top < area.bottom and self._is_cut(area):
                     raise refusal(f"the array formula in {cell[2]}")
-        for cells in re.findall(r'<mergeCell\s+ref="([^"]+)"', xml):
+        for cells in MERGED.findall(xml):
             if Area.of(cells).top in self._is_gone and self._range(cells):
                 raise refusal(f"the merged cells {cells}, whose value is in a dropped row")
 

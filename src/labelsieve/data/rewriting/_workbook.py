@@ -17,6 +17,7 @@ from labelsieve.data.rewriting._package import (
     CELL,
     CELL_TYPE,
     FORMULA,
+    MERGED,
     ROW,
     Package,
     attribute,
@@ -45,6 +46,7 @@ def write_edited_workbook(
         if edit != DROP
     }
     _refuse_computed_labels(book.parts[path], column, donors)
+    _refuse_merged_labels(book.parts[path], column, donors)
     if dropped:
         _refuse_losing_side_cells({line: rows.get(line, "") for line in lines}, column, dropped)
 
@@ -65,12 +67,22 @@ def _refuse_computed_labels(xml: str, column: int, lines: Mapping[int, object]) 
     for cell, formula in formulas(xml):
         is_array = attribute(formula[1], "t") == "array"
         area = Area.of((is_array and attribute(formula[1], "ref")) or cell[2])
-        for line in range(area.top, area.bottom + 1) if area.left <= column <= area.right else ():
+        for line in area.rows_in(column):
             if line in lines:
                 raise InputError(
                     f"The label in row {line} is a formula, which a new label would erase. Paste "
                     f"the column as values first, or convert the table. {INSTEAD}"
                 )
+
+
+def _refuse_merged_labels(xml: str, column: int, lines: Mapping[int, object]) -> None:
+    for cells in MERGED.findall(xml):
+        rows = Area.of(cells).rows_in(column)
+        if len(rows) > 1 and any(line in lines for line in rows):
+            raise InputError(
+                f"A label must change in the merged cells {cells}, which several rows share. "
+                f"Unmerge and fill them first, or convert the table. {INSTEAD}"
+            )
 
 
 def _refuse_losing_side_cells(rows: Mapping[int, str], column: int, dropped: list[int]) -> None:
