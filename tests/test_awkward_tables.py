@@ -161,7 +161,7 @@ def test_a_group_does_not_vouch_for_itself():
     order = np.random.default_rng(2).permutation(1200)
     X, groups = X[order], groups[order]
     wrong = (y != truth)[groups]
-    assert ls.audit(X, y[groups]).flagged[wrong].mean() < 0.2
+    assert f1_score(wrong, ls.audit(X, y[groups]).flagged) > 0.85
     assert f1_score(wrong, ls.audit(X, y[groups], groups).flagged) > 0.85
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy import sparse
 
 from labelsieve.compiled import Integers
 from labelsieve.data import Typed, factorized, is_missing
@@ -15,7 +16,7 @@ from labelsieve.models._linear import FOLDS
 FEWEST_GROUPS = 3
 
 # More equal rows than this are a common case, not copies of one.
-_MOST_COPIES = 50
+MOST_COPIES = 50
 _COMMON_COINCIDENCE = 0.1  # equal rows that each row would have by chance
 
 
@@ -29,7 +30,7 @@ def first_copies(columns: Sequence[Typed]) -> Integers:
     )
     if len(firsts) == len(own) or len(firsts) < FEWEST_GROUPS or _are_coarse(frame):
         return own
-    return np.where(sizes[which] > _MOST_COPIES, own, firsts[which]).astype(np.int32)
+    return np.where(sizes[which] > MOST_COPIES, own, firsts[which]).astype(np.int32)
 
 
 def _comparable(column: Typed) -> pl.Series:
@@ -59,6 +60,16 @@ def group_codes(groups: Any, rows: int) -> Integers:
     which, names = factorized(groups if isinstance(groups, pl.Series) else np.asarray(groups))
     is_blank = np.array([is_missing(name) or name == "" for name in names])
     return np.where(is_blank[which], len(names) + np.arange(rows), which).astype(np.int32)
+
+
+def joined(groups: Integers, originals: Integers) -> Integers:
+    """Groups that share near-copies become one. If that would fill a fold, the copies move."""
+    from scipy.sparse import csgraph  # slow to import
+
+    count = groups.max() + 1
+    links = sparse.coo_array((np.ones(len(groups)), (groups, groups[originals])), (count, count))
+    wider = csgraph.connected_components(links, directed=False)[1].astype(np.int32)[groups]
+    return wider if np.bincount(wider).max() <= len(groups) / FOLDS else groups[originals]
 
 
 def folds_of(groups: Integers, labels: Integers, seed: int) -> Integers:

@@ -14,6 +14,7 @@ from labelsieve.models import _grouping as grouping
 from labelsieve.models import _timeline as timeline
 from labelsieve.models._committee import Committee
 from labelsieve.models._crossfit import CrossFit
+from labelsieve.models._near_copies import near_copies
 from labelsieve.models._verdicts import Verdicts, informative_posterior
 from labelsieve.noise._matrices import joint_counts
 from labelsieve.noise.blending import final_posterior
@@ -71,23 +72,35 @@ def judge(
     labels, order = given[rows], None
     if groups is not None:
         groups = grouping.group_codes(groups, len(given))[rows]
-    elif (
-        order := timeline.time_order(timeline.times_of(prepared.columns, rows), features, labels)
-    ) is None:
+    elif (order := timeline.time_order(prepared, rows, features, labels)) is None:
         groups = copies[rows]
     else:
         groups = timeline.stretches_of(order, features, labels)
-    folds = grouping.folds_of(groups, labels, seed)
-    is_unassessed = grouping.unassessable(labels, folds, classes)
     is_trusted = np.bincount(places, trusted & (given != NO_LABEL), len(rows)) > 0
-    is_settled = is_trusted | is_unassessed[labels]
     checked = None
     if original is not None:
         is_known = is_trusted & (original[rows] != NO_LABEL)
         checked = joint_counts(labels[is_known], original[rows[is_known]], classes)
 
-    with one_blas_thread():
-        fit = CrossFit(features, labels, groups, folds, is_settled, seed, checked)
+    def fitted(groups: Integers) -> tuple[CrossFit, NDArray[np.bool_]]:
+        folds = grouping.folds_of(groups, labels, seed)
+        is_unassessed = grouping.unassessable(labels, folds, classes)
+        is_settled = is_trusted | is_unassessed[labels]
+        with one_blas_thread():
+            return CrossFit(
+                features, labels, groups, folds, is_settled, seed, checked
+            ), is_unassessed
+
+    fit, is_unassessed = fitted(groups)
+    # The fit has searched for each row's neighbours, so a table with no near-copies pays little.
+    originals = near_copies(
+        fit.points * fit.space.evening, features.terms, labels, fit.neighbours.found
+    )
+    if originals is not None:
+        groups = grouping.joined(groups, originals) if order is None else groups[originals]
+        del fit
+        fit, is_unassessed = fitted(groups)
+    is_settled = is_trusted | is_unassessed[labels]
     proba = fit.proba.astype(float)
     if order is None:
         chances = final_posterior(proba, labels, fit.blend, is_settled)

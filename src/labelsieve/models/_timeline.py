@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from labelsieve.compiled import Floats, Integers
 from labelsieve.data import Typed
-from labelsieve.data.tabular import Features
+from labelsieve.data.tabular import Features, Prepared
 from labelsieve.noise.blending import (
     Blend,
     final_posterior,
@@ -29,7 +29,7 @@ _PAIRS = 4000
 _REACHES = (1, 4, 24)
 
 
-def times_of(columns: Sequence[Typed], rows: Order) -> NDArray[np.float64] | None:
+def _times_of(columns: Sequence[Typed], rows: Order) -> NDArray[np.float64] | None:
     """The column of dates with the most values, if it has enough to cut the rows into stretches."""
     dates = [column.cells[rows] for column in columns if column.kind == "date"]
     filled = [cells for cells in dates if np.isfinite(cells).mean() > 0.9]
@@ -38,15 +38,19 @@ def times_of(columns: Sequence[Typed], rows: Order) -> NDArray[np.float64] | Non
 
 
 def time_order(
-    times: NDArray[np.float64] | None, features: Features, labels: Integers
+    prepared: Prepared, rows: Order, features: Features, labels: Integers
 ) -> Order | None:
-    """The rows from first to last, or None if they show no sign of time."""
+    """These rows from first to last, or None if they show no sign of time."""
     if len(labels) < _FEWEST_ROWS:
         return None
-    if times is not None:
+    if (times := _times_of(prepared.columns, rows)) is not None:
         return np.argsort(times, kind="stable")
     if _has_clock(features.numbers) or _next_rows_are_alike(features, labels):
         return np.arange(len(labels))
+    for clock in prepared.clocks:
+        order = np.argsort(clock.cells[rows], kind="stable")
+        if _next_rows_are_alike(features[order], labels[order]):
+            return order
     return None
 
 

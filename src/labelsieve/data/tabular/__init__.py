@@ -1,5 +1,6 @@
 """A whole table as features for the batch models. Streams do without this, and without SciPy."""
 
+from labelsieve.data.screening import ID, PATH, ROW_NUMBER, holds_images, notes_on_unused, unused
 from labelsieve.data.tabular._attributes import UNKNOWN, Attributes
 from labelsieve.data.tabular._embedding import Embedding, Progress
 from labelsieve.data.tabular._encoder import (
@@ -15,10 +16,7 @@ from labelsieve.data.tabular._preparing import (
     Choices,
     Prepared,
     Preparer,
-    notes_on_unused,
-    unused,
 )
-from labelsieve.data.tabular._screening import ID, PATH, ROW_NUMBER, holds_images
 from labelsieve.data.tabular._words import Terms
 
 __all__ = [

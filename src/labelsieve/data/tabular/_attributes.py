@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from labelsieve.data._columns import Typed
 from labelsieve.data._encoding import LARGEST
+from labelsieve.data.screening import unused
 from labelsieve.data.tabular._encoder import Levels, TableEncoder, is_free_text
 from labelsieve.data.tabular._matching import Inputs, typed_columns
-from labelsieve.data.tabular._preparing import unused
 from labelsieve.errors import InputError
 
 UNKNOWN = 3 * LARGEST  # a missing cell; scikit-learn's ensembles would refuse a NaN

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from labelsieve.data._columns import Typed, factorized
 from labelsieve.data.images import image_bytes
+from labelsieve.data.screening import holds_images
 from labelsieve.data.tabular._encoder import is_free_text
 from labelsieve.data.tabular._pretrained import Pretrained, cache_folder, pretrained
-from labelsieve.data.tabular._screening import holds_images
 from labelsieve.errors import InputError
 
 Progress = Callable[[int, int], None]  # items done, and in all

@@ -1,17 +1,17 @@
 """From the user's table to features: choose the columns, embed some, and encode them all."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from labelsieve.data._columns import Typed
-from labelsieve.data._names import as_names, column_named
+from labelsieve.data._names import as_names
 from labelsieve.data._targets import Targets
+from labelsieve.data.screening import LABEL_ORDER, holds_images, unused
 from labelsieve.data.tabular._embedding import Embedding, Progress, plan_embeddings
 from labelsieve.data.tabular._encoder import Features, TableEncoder
 from labelsieve.data.tabular._matching import Inputs
-from labelsieve.data.tabular._screening import PATH, holds_images, ids_and_paths, label_copies
 from labelsieve.errors import InputError
 
 # The linear model keeps sixteen weights for each term and class.
@@ -53,6 +53,7 @@ class Prepared:
     features: Features
     columns: list[Typed]  # those that the features were made from
     left_out: dict[Hashable, str]  # with what each seems to be
+    clocks: Sequence[Typed] = ()  # left out for following the labels, though they order the rows
 
     @classmethod
     def of(cls, columns: list[Typed], targets: Targets, choices: Choices) -> "Prepared":
@@ -71,31 +72,8 @@ class Prepared:
         for embedding in embeddings:
             left_out.pop(embedding.column, None)
         kinds = [(column.name, column.kind) for column in columns if column.name in needed]
-        return cls(Preparer(inputs, kinds, embeddings, encoder), features, used, left_out)
-
-
-def unused(
-    columns: list[Typed], use: Any = (), targets: Targets | None = None
-) -> dict[Hashable, str]:
-    """Ids, paths and any copies of `targets`, each with what it seems to be, unless in `use`."""
-    left_out = ids_and_paths(columns)
-    # An array with nothing else is surely meant as features.
-    if set(left_out) == {column.name for column in columns} == {0} and left_out[0] != PATH:
-        left_out = {}
-    if targets is not None:
-        left_out |= label_copies(columns, targets)
-    spelt = {str(column.name): column.name for column in columns}
-    for name in as_names(use):
-        left_out.pop(spelt[column_named(name, list(spelt))], None)
-    return left_out
-
-
-def notes_on_unused(left_out: Mapping[Hashable, str]) -> list[str]:
-    return [
-        f"Column {name!r} seems to be {what}, so it is not used as evidence. To use it, pass "
-        f"--use {name} (in Python, use=[{name!r}])."
-        for name, what in left_out.items()
-    ]
+        clocks = [column for column in columns if left_out.get(column.name) == LABEL_ORDER]
+        return cls(Preparer(inputs, kinds, embeddings, encoder), features, used, left_out, clocks)
 
 
 def _nothing_left(columns: list[Typed], left_out: dict[Hashable, str]) -> InputError:

@@ -1,4 +1,4 @@
-"""Columns that would vouch for a label without being evidence: ids, paths, copies of the label."""
+"""Columns that name the rows and say nothing of them: ids, row numbers and paths."""
 
 import re
 from collections.abc import Hashable, Sequence
@@ -8,20 +8,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from labelsieve.data._columns import Typed, factorized
+from labelsieve.data._columns import Typed
 from labelsieve.data._features import HAS_WORDS
-from labelsieve.data._targets import Targets
 from labelsieve.data.images import IMAGE_NAME
-from labelsieve.metrics._matrices import pair_counts
 
-ID, ROW_NUMBER, PATH, LABEL_COPY = "an id", "a row number", "a file path", "a copy of the label"
+ID, ROW_NUMBER, PATH = "an id", "a row number", "a file path"
 
 _FEWEST_ROWS = 20
 _GLANCE = 2000
 _DISTINCT = 0.8  # copied rows repeat their ids
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|idx|no|nr)([\W_]*$))|[a-z]I[dD]$")
 _PATH = r"[/\\].*\.\w{2,4}$"
-_FIRST_TIMESTAMP = 1e8  # larger rising numbers are taken for times, which are features
+_CHANCE_REPEATS = 7  # where chance would repeat this many values, it repeats none once in 1,000
 
 
 def ids_and_paths(columns: Sequence[Typed]) -> dict[Hashable, str]:
@@ -80,29 +78,24 @@ def _numbering(values: NDArray[Any], is_named: bool) -> str | None:
     cells = values[np.isfinite(values)].astype(float)
     if (distinct := np.count_nonzero(np.diff(np.sort(cells))) + 1) <= _DISTINCT * len(cells):
         return None
-    is_rising = np.all(np.diff(cells) > 0) and cells[-1] < _FIRST_TIMESTAMP
+    if is_named:
+        return ID
     is_dense = np.ptp(cells) + 1 < 1.05 * distinct
-    return ID if is_named else ROW_NUMBER if is_rising or is_dense else None
+    return ROW_NUMBER if is_dense or _is_thinned_count(cells, int(distinct)) else None
 
 
-def label_copies(columns: Sequence[Typed], targets: Targets) -> dict[Hashable, str]:
-    """Columns of few values, each of which nearly always has the same label."""
-    labelled = np.flatnonzero(targets.given >= 0)
-    given, classes = targets.given[labelled], len(targets.classes)
-    misses_of_guessing = len(given) - np.bincount(given).max()
-    most_values = min(4 * classes, len(given) // 5)
+def _is_thinned_count(cells: NDArray[np.float64], distinct: int) -> bool:
+    """Whether these are the numbers of the rows that a filter or a sample left, in any order.
 
-    def misses(column: Typed, count: int) -> float:
-        which, values = factorized(column.cells[labelled[:count]])
-        if len(values) > most_values:
-            return np.inf
-        joint = pair_counts(which, given[:count], len(values), classes)
-        return float(len(which) - joint.max(axis=1).sum())
+    Their order says nothing, since a table may be sorted by an amount.
+    """
+    span = np.ptp(cells)
+    never_repeats = distinct == len(cells) and distinct**2 / (2 * span) > _CHANCE_REPEATS
+    starts_at_zero = 0 <= cells.min() < span / 50
+    return bool(never_repeats and (starts_at_zero or span < 2 * distinct) and is_even(cells))
 
-    allowed = misses_of_guessing // 200
-    return {
-        column.name: LABEL_COPY
-        for column in columns
-        if column.kind in ("number", "text") and len(given) >= _FEWEST_ROWS
-        if misses(column, 100 + 10 * allowed) <= allowed and misses(column, len(given)) <= allowed
-    }
+
+def is_even(values: NDArray[np.float64]) -> bool:
+    """Whether they are spread evenly over their range, by Kolmogorov's test at 0.1%."""
+    places = (np.sort(values) - values.min()) / (np.ptp(values) or 1)
+    return bool(np.abs(places - np.linspace(0, 1, len(values))).max() < 1.95 / len(values) ** 0.5)
