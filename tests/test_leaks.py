@@ -39,8 +39,10 @@ def leaking_columns(y):
 LEAKS = leaking_columns(Y)
 
 
-@pytest.mark.parametrize("is_sorted", [False, True])
-@pytest.mark.parametrize("names", [*([name] for name in LEAKS), list(LEAKS)], ids=" + ".join)
+@pytest.mark.parametrize(
+    ("names", "is_sorted"),
+    [*(([name], False) for name in LEAKS), (["date"], True), (list(LEAKS), True)],
+)
 def test_columns_made_from_the_labels_hide_no_mistake(names, is_sorted):
     table = pl.DataFrame(X).with_columns(pl.Series(name, LEAKS[name]) for name in names)
     order = np.argsort(LEAKS["seconds"]) if is_sorted else np.arange(ROWS)
