@@ -234,6 +234,16 @@ def test_merged_cells_hold_for_each_of_their_rows():
     assert table["label"].to_list() == ["a", "a", "a", "b", ""]
 
 
+def test_one_label_of_a_merged_cell_can_change():
+    rows = [[i, "" if i % 10 else NAMES[i // 10 % 3]] for i in range(60)]
+    workbook([["x", "label"], *rows], [f"B{top}:B{top + 9}" for top in range(2, 62, 10)])
+    ls.corrupt_file("t.xlsx", "label", "even:0.1", out="copy.xlsx")
+    truth = pl.read_csv("copy.truth.csv")
+    assert truth["changed"].any()
+    assert truth["true_label"].to_list() == NAMES[np.arange(60) // 10 % 3].tolist()
+    assert read("copy.xlsx")["label"].equals(truth["label"])
+
+
 @pytest.mark.parametrize(
     "header",
     [
@@ -302,5 +312,6 @@ def test_a_measurement_in_whole_numbers_is_no_label(kind):
 def test_many_classes_may_go_by_number(classes, width):
     random, labels = np.random.default_rng(0), np.repeat(np.arange(classes), 10)
     features = random.normal(size=(classes, width))[labels] + random.random((len(labels), width))
-    saved(pl.DataFrame(features).with_columns(label=labels).with_row_index())
+    old = np.where(np.arange(len(labels)) % 50, labels, 0)
+    saved(pl.DataFrame(features).with_columns(label=labels, old=old).with_row_index())
     assert ls.corrupt_file("t.csv", "label", "even:0.1", out="copy.csv").rows == 10 * classes

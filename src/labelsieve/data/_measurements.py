@@ -17,10 +17,12 @@ from labelsieve.errors import InputError
 
 _LONGEST_SCALE = 20  # ratings and grades are ordered too, and people do mean them as classes
 _MOST_ROWS, _MOST_FEATURES, _WORD_BUCKETS, _CATEGORY_BITS = 5000, 256, 128, 4
-_TELLING, _SURE = 4, 6  # standard errors, for one feature and for the strongest
-# Neighbouring values differ by about 1 for classes, and by about 0 for a measurement. Classes that
-# are numbered by family, five to a family that explains 80% of their differences, give 0.36.
-_SMOOTH = 0.25
+_DEGREE = 3  # of the curve along the values: enough to rise, fall and rise again
+_FULL_WEIGHT_ROWS = 20  # so that one common value, such as 40 hours a week, does not decide alone
+# The share of the values' differences that the curve explains is about _DEGREE / classes for
+# classes, and over this for the ages and working hours of the adult census table.
+_SMOOTH = 0.5
+_ORDERS = 1000  # random ones, all of which the true order must beat
 _APART = 4  # deviations between neighbours, beyond which they hardly overlap
 
 
@@ -38,7 +40,7 @@ def refuse_whole_measurements(X: Any, y: Any) -> None:
     rows = np.flatnonzero(np.isfinite(numbers))
     rows = np.sort(np.random.default_rng(0).permutation(rows)[:_MOST_ROWS])
     places = np.unique(numbers[rows], return_inverse=True)[1]
-    if _changes_smoothly(_standardised(table[rows.tolist()]), places):
+    if _changes_smoothly(_standardised(table[rows.tolist()], places), places):
         raise InputError(
             f"The labels are {len(values):,} whole numbers, and rows with neighbouring numbers are "
             "alike, so they are measurements or counts. Choose a column of classes, or group the "
@@ -47,7 +49,7 @@ def refuse_whole_measurements(X: Any, y: Any) -> None:
         )
 
 
-def _standardised(table: Table) -> NDArray[np.float64]:
+def _standardised(table: Table, places: NDArray[np.intp]) -> NDArray[np.float64]:
     """Feature, row."""
     columns, features = table.columns(), []
     numbers = list(columns.numbers.items())
@@ -58,7 +60,7 @@ def _standardised(table: Table) -> NDArray[np.float64]:
             features += [codes >> bit & 1 for bit in range(_CATEGORY_BITS)]
         elif aspect in (NUMBER, DATE_ASPECTS[0]):
             known = cells[np.isfinite(cells)]
-            if not _numbers_the_rows(known):
+            if not (_numbers_the_rows(known) or _codes_the_label(cells, places)):
                 low, middle, high = np.quantile(known, [0.005, 0.5, 0.995])
                 features.append(np.clip(np.nan_to_num(cells, nan=middle), low, high))
     words = np.zeros((_WORD_BUCKETS, table.height))
@@ -75,22 +77,35 @@ def _numbers_the_rows(cells: NDArray[np.float64]) -> bool:
     return bool(is_index or np.all(np.diff(cells) >= 0))
 
 
+def _codes_the_label(cells: NDArray[np.float64], places: NDArray[np.intp]) -> bool:
+    """Whether it has many values, yet mostly one for each label, as an earlier label does."""
+    order = np.argsort(places, kind="stable")
+    is_same = (np.diff(cells[order]) == 0)[np.diff(places[order]) == 0]
+    return bool(2 * is_same.sum() > len(is_same) and len(np.unique(cells)) > _LONGEST_SCALE)
+
+
 def _changes_smoothly(features: NDArray[np.float64], places: NDArray[np.intp]) -> bool:
-    """Von Neumann's ratio of the values' means, less what sampling adds to both of its parts."""
+    """Whether the features' means lie near a curve along the values, as in no other order."""
     sizes, rows = np.bincount(places), len(places)
     count = len(sizes)
-    if not len(features) or count <= _LONGEST_SCALE or rows < 2 * count:
+    if not len(features) or count <= _LONGEST_SCALE or rows < 1.2 * count:
         return False
     means = np.array([np.bincount(places, feature) for feature in features]) / sizes
-    explained = means**2 @ sizes
-    within = (rows - explained) / (rows - count)
-    between = explained / (count - 1) - within
-    error = within * np.sqrt(2 / (count - 1) + 2 / (rows - count))
-    is_telling = (between > _TELLING * error) & (within > 1e-9)  # but no copy of the label
-    if not np.any(is_telling & (between > _SURE * error)):
+    within = (rows - means**2 @ sizes) / (rows - count)
+    means, within = means[within > 1e-9], within[within > 1e-9]  # but no copy of the label
+    if not len(means) or np.any(np.median(np.diff(means) ** 2, axis=1) > _APART**2 * within):
         return False
-    weights = 1 / (1 / sizes[1:] + 1 / sizes[:-1])
-    step = (np.diff(means) ** 2 @ weights / (count - 1) - within) / weights.mean()
-    any_step = 2 * between * (count - 1) / (rows - sizes @ sizes / rows)
-    step, any_step, within = step[is_telling], any_step[is_telling], within[is_telling]
-    return bool(step.sum() < _SMOOTH * any_step.sum() and np.max(step / within) < _APART**2)
+    weights = 1 / (1 / sizes + 1 / _FULL_WEIGHT_ROWS)
+    scaled = (means - np.average(means, 1, weights)[:, None]) * weights**0.5
+    by_chance = within.sum() * weights / sizes  # what sampling adds to each value's square
+    powers = np.vander(np.linspace(-1, 1, count), _DEGREE + 1, increasing=True)
+
+    def explained(order: NDArray[np.intp]) -> float:
+        curves = np.linalg.qr(powers[order] * weights[:, None] ** 0.5)[0][:, 1:]
+        return float(np.sum((scaled @ curves) ** 2) - np.sum(by_chance @ curves**2))
+
+    found, random = explained(np.arange(count)), np.random.default_rng(0)
+    differences = np.sum(scaled**2) - by_chance @ (1 - weights / weights.sum())
+    return bool(found > _SMOOTH * differences) and all(
+        found > explained(random.permutation(count)) for _ in range(_ORDERS)
+    )

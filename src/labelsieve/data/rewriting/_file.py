@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from labelsieve.data._request import LINE, ReadOptions, Request
 from labelsieve.data._whole import joined_as_stored
 from labelsieve.data._writing import format_suffix, replacing, table_writer
 from labelsieve.data.rewriting._edits import BLANK, DROP, INSTEAD, Edits
+from labelsieve.data.rewriting._merges import with_labels_parted
 from labelsieve.data.rewriting._texts import edited_text
 from labelsieve.data.rewriting._workbook import write_edited_workbook
 from labelsieve.errors import InputError
@@ -74,7 +76,10 @@ class LabelledFile:
         if self.request.format == "parquet":
             _write_parquet(self.source, out, label, edits)
         elif self.request.format == "excel":
-            write_edited_workbook(self.source, out, self.request, self.lines, edits)
+            with TemporaryDirectory() as folder:
+                copy = Path(folder, self.source.name)
+                book, edits = with_labels_parted(self.source, copy, self.request, self.lines, edits)
+                write_edited_workbook(book, out, self.request, self.lines, edits)
         else:
             encoding = self.request.options.encoding
             with xopen(self.source, "rb", threads=0) as old, xopen(out, "wb", threads=0) as new:
