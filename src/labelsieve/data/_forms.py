@@ -6,6 +6,8 @@ No single cell shows that, so a column's first cells settle it for the rest.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
+from typing import Any
 
 import polars as pl
 
@@ -72,22 +74,27 @@ class Forms:
         """The columns that have their first values here."""
         if self.is_settled:
             return []
-        new = [name for name in frame.columns if (name, as_text) not in self._judged]
-        filled = [name for name in new if frame[name].count()]
+        gaps = zip(frame.columns, frame.null_count().row(0), strict=True) if frame.width else ()
+        filled = [
+            name for name, n in gaps if n < len(frame) and (name, as_text) not in self._judged
+        ]
         self._judged.update((name, as_text) for name in filled)
         return filled
 
     def _find_vectors(self, frame: pl.DataFrame) -> None:
-        if not (names := self._unjudged(frame, as_text=True)):
+        new = set(self._unjudged(frame, as_text=True))
+        if not (names := [name for name in _texts(frame) if name in new] if new else []):
             return
-        texts = frame.head(_GLANCE).select(names).select(pl.col(pl.String))
-        for likely in texts.select(pl.all().str.contains(_MAY_BE_VECTOR).any()):
-            if likely.item():
-                cells = _unwrapped(texts[likely.name]).drop_nulls()
-                is_vector = cells.str.contains(_IS_VECTOR)
-                has_several = cells.filter(is_vector).str.contains(r"[\d.][\s,;]+[-+.\d]").any()
-                if has_several and is_vector.sum() >= _MOST * len(cells):
-                    self.units.setdefault(likely.name, _VECTOR)
+        glance = frame.head(_GLANCE).to_dict()
+        may_be = pl.concat([glance[name] for name in names]).str.contains(_MAY_BE_VECTOR)
+        for name in compress(
+            names, may_be.fill_null(False).to_numpy().reshape(len(names), -1).any(1)
+        ):
+            cells = _unwrapped(glance[name]).drop_nulls()
+            is_vector = cells.str.contains(_IS_VECTOR)
+            has_several = cells.filter(is_vector).str.contains(r"[\d.][\s,;]+[-+.\d]").any()
+            if has_several and is_vector.sum() >= _MOST * len(cells):
+                self.units.setdefault(name, _VECTOR)
 
 
 def with_both_readings(frame: pl.DataFrame) -> pl.DataFrame:
@@ -116,10 +123,13 @@ def _large(frame: pl.DataFrame, names: list[str]) -> list[str]:
     """A quick look, which most columns fail."""
     if not names:
         return []
-    frame = frame.select(names)
-    mixed = [name for name, kind in frame.schema.items() if kind == MIXED]
-    largest = frame.select(pl.selectors.numeric()).max().to_dicts()
-    return mixed + [name for row in largest for name, top in row.items() if (top or 0) > SMALLEST]
+    columns = frame.to_dict()
+    numbers = (columns[name] for name in names if _has_numbers(columns[name].dtype))
+    return [one.name for one in numbers if one.dtype == MIXED or _largest(one) > SMALLEST]
+
+
+def _largest(numbers: pl.Series) -> Any:
+    return numbers.max() or 0
 
 
 def _dated(cells: pl.Series, form: str, keeps_numbers: bool) -> pl.Series:
