@@ -188,9 +188,10 @@ def test_what_cannot_be_kept_right_is_refused(sheet, cell, formula, edits, cause
     assert not Path("c.xlsx").exists()
 
 
-def test_a_merged_label_outlives_a_later_row_but_not_a_change():
+def test_a_merged_label_outlives_a_later_row_and_is_parted_for_a_change():
     write(lambda _, data, __: data.merge_range("B3:B5", "b"))
     assert str(edited({2: DROP})[0][SHEET].merged_cells) == "B3:B4"
-    for edits in ({2: 0}, {1: DROP}):
-        with pytest.raises(ls.InputError, match="merged cells B3:B5"):
-            edited(edits)
+    for edits, labels in (({2: 0}, ["b", "a", "b"]), ({1: DROP}, ["b", "b"])):
+        sheet = edited(edits)[0][SHEET]
+        assert not sheet.merged_cells
+        assert [sheet.cell(3 + row, 2).value for row in range(len(labels))] == labels

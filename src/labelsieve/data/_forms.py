@@ -87,9 +87,8 @@ class Forms:
             return
         glance = frame.head(_GLANCE).to_dict()
         may_be = pl.concat([glance[name] for name in names]).str.contains(_MAY_BE_VECTOR)
-        for name in compress(
-            names, may_be.fill_null(False).to_numpy().reshape(len(names), -1).any(1)
-        ):
+        by_column = may_be.fill_null(False).to_numpy().reshape(len(names), -1)
+        for name in compress(names, by_column.sum(axis=1)):
             cells = _unwrapped(glance[name]).drop_nulls()
             is_vector = cells.str.contains(_IS_VECTOR)
             has_several = cells.filter(is_vector).str.contains(r"[\d.][\s,;]+[-+.\d]").any()

@@ -8,7 +8,7 @@ from pathlib import Path
 from python_calamine import CalamineWorkbook
 
 from labelsieve.data._request import Request
-from labelsieve.data.rewriting._edits import Edits
+from labelsieve.data.rewriting._edits import DROP, Edits
 from labelsieve.data.rewriting._package import Package
 from labelsieve.data.rewriting._references import Area
 
@@ -27,7 +27,7 @@ def with_labels_parted(
         rows = range(bisect_left(lines, top + 1), bisect_right(lines, bottom + 1))
         if left == column and len(rows) > 1:
             tops |= dict.fromkeys(rows[1:], rows[0])  # only the top cell holds the label
-            if any(row in edits for row in rows):
+            if rows[0] in edits or any(edits.get(row, DROP) != DROP for row in rows):
                 filled |= dict.fromkeys(rows[1:], rows[0])
                 parted.add((top + 1, left))
     edits = filled | {row: tops.get(edit, edit) for row, edit in edits.items()}
