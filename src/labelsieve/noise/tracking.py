@@ -1,4 +1,4 @@
-"""The noise matrix of a stream, and the posterior that it gives each row.
+"""The transition matrix T of a stream, and the posterior that it gives each row.
 
 A row with class probabilities p and label j has the posterior q(k) ∝ p(k) T[k, j]. T is fitted by
 online expectation-maximisation: it is the fading share of posteriors that went with each label.
@@ -89,10 +89,13 @@ def judge(noise: Noise, proba: Floats, label: int, trusted: bool, classes: int) 
 
 
 @inlined
-def aim_through_noise(
+def forward_loss_gradient(
     gradient: Floats, proba: Floats, noise: Noise, label: int, lean: float, label_share: float
 ) -> None:
-    """The way from a model's `proba` to its own posterior, mixed with `noise`'s and the label."""
+    """Of a model's scores, for the label's log-likelihood through T (the forward correction).
+
+    The shares `lean` and `label_share` go to cross-entropy with `noise`'s posterior and the label.
+    """
     own_share = f32(1 - lean - label_share) / dot(proba, noise.of_label)
     for i in range(0, len(proba), WIDTH):
         own = load(proba, i) * load(noise.of_label, i) * own_share

@@ -90,10 +90,10 @@ class RADActive(Learner):
         self.selection = checked_choice("selection", selection, _POLICIES)
         self.questions: dict[int, Question] = {}
         self.rows_seen = 0
-        self._desk = asking.new_desk()
-        self._desk["policy"] = _POLICIES[selection]
-        self._desk["budget"] = math.nan if budget is None else budget
-        self._desk["dice"] = np.random.default_rng(seed).integers(2**63)
+        self._query = asking.new_query_state()
+        self._query["policy"] = _POLICIES[selection]
+        self._query["budget"] = math.nan if budget is None else budget
+        self._query["generator"] = np.random.default_rng(seed).integers(2**63)
 
     @property
     def _classes(self) -> Classes:  # type: ignore[override]
@@ -125,7 +125,7 @@ class RADActive(Learner):
         if trusted:
             self.model.learn_one(x, y, trusted=True)
         else:
-            self.model._learn_asking(x, y, Expert(self._desk, consult))
+            self.model._learn_asking(x, y, Expert(self._query, consult))
         self.rows_seen += 1
 
     def answer(self, question: Question | int, truth: Hashable) -> None:
@@ -182,7 +182,7 @@ class RADActive(Learner):
                 return None
             return truth
 
-        self.model._run(table, labels, result, Expert(self._desk, consult).noting(answers))
+        self.model._run(table, labels, result, Expert(self._query, consult).noting(answers))
         result.asked[[*answers, *unanswered]] = True
         result.answer_codes[list(answers)] = [self._classes.codes[a] for a in answers.values()]
         if kept := list(unanswered)[-MOST_OPEN_QUESTIONS:]:
@@ -197,18 +197,18 @@ class RADActive(Learner):
             del self.questions[next(iter(self.questions))]
 
     def _learned(self) -> dict[str, Any]:
-        spending = {name: self._desk[name].item() for name in ("credit", "dice")}
+        spending = {"credit": self._query["credit"].item(), "dice": self._query["generator"].item()}
         return spending | {"rows": self.rows_seen, "questions": list(self.questions.values())}
 
     def _restore(self, learned: dict[str, Any]) -> None:
-        self._desk["credit"], self._desk["dice"] = learned["credit"], learned["dice"]
+        self._query["credit"], self._query["generator"] = learned["credit"], learned["dice"]
         self.rows_seen = learned["rows"]
         self.questions = {question.row: question for question in learned["questions"]}
 
     def _take_over(self, other: Self) -> None:
         super()._take_over(other)
         if self.budget is not None and (other.budget is None or self.budget < other.budget):
-            self._desk["credit"] = 0  # it was saved up at the higher rate
+            self._query["credit"] = 0  # it was saved up at the higher rate
 
     def _forget_columns(self, names: Collection[Hashable], misled: bool) -> None:
         self.model._forget_columns(names, misled)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 from labelsieve.data import Table
-from labelsieve.online._kernels.asking import Desk
+from labelsieve.online._kernels.asking import QueryState
 from labelsieve.online._labels import Labels
 from labelsieve.online._learner import Learner, Row
 from labelsieve.online._questions import Doubt
@@ -13,12 +13,12 @@ from labelsieve.online._result import RunResult
 
 
 class Expert(NamedTuple):
-    desk: Desk
+    query: QueryState
     consult: Callable[[int, Doubt], Hashable]  # a row's true class; None for no answer yet
 
     def from_row(self, first: int) -> "Expert":
         """For a call whose row 0 is this one's row `first`."""
-        return Expert(self.desk, lambda row, doubt: self.consult(first + row, doubt))
+        return Expert(self.query, lambda row, doubt: self.consult(first + row, doubt))
 
     def noting(self, answers: dict[int, Hashable]) -> "Expert":
         def consult(row: int, doubt: Doubt) -> Hashable:
@@ -26,7 +26,7 @@ class Expert(NamedTuple):
                 answers[row] = truth
             return truth
 
-        return Expert(self.desk, consult)
+        return Expert(self.query, consult)
 
 
 class Askable(Learner):

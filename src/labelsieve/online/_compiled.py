@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from labelsieve.compiled import Entry, arrays_of, carried_over, padded, pin
 from labelsieve.data import Encoder, Rows, Table, is_missing, several_labels
 from labelsieve.online._asking import Askable, Expert
-from labelsieve.online._kernels.asking import new_desk
-from labelsieve.online._kernels.calls import AMEND, LEARN, PREDICT, RESUME, Answers, Lessons
+from labelsieve.online._kernels.asking import new_query_state
+from labelsieve.online._kernels.calls import AMEND, LEARN, PREDICT, RESUME, Answers, Supervision
 from labelsieve.online._labels import Labels
 from labelsieve.online._learner import Row
 from labelsieve.online._questions import Doubt
@@ -137,19 +137,19 @@ class CompiledLearner(Askable):
             self._admit(features, y)
             values, words, _ = self._encoder.row(x)
         self._one_label[0], self._one_trusted[0], self._one_weight[0] = code, False, 1.0
-        lesson = Lessons(*self._one_lesson[:3], expert.desk)
+        supervision = Supervision(*self._one_supervision[:3], expert.query)
         self._one_values[:] = values
-        self._call_asking(self._with_words(words), lesson, self._one_answer, expert, 0)
+        self._call_asking(self._with_words(words), supervision, self._one_answer, expert, 0)
 
     def _amend(self, x: Row, y: Hashable, truth: Hashable, doubt: Doubt) -> None:
         values, words, _ = self._encoder.row(x)
-        lesson = _blank_lessons(1)
-        lesson.labels[0], lesson.desk["learned"] = self._code_for(y), doubt.learned
-        lesson.desk["answer"] = self._code_for(truth)
+        supervision = _blank_supervision(1)
+        supervision.labels[0], supervision.query["learned"] = self._code_for(y), doubt.learned
+        supervision.query["answer"] = self._code_for(truth)
         posterior, known = self._state.noise.posterior, doubt.posterior[: self._class_count]
         posterior[:], self._one_values[:] = 0, values
         posterior[: len(known)] = known
-        self._call(self._with_words(words), lesson, self._one_answer, PREDICT | LEARN | AMEND)
+        self._call(self._with_words(words), supervision, self._one_answer, PREDICT | LEARN | AMEND)
 
     def _code_for(self, label: Hashable) -> int:
         code = self._code_of(label)
@@ -170,7 +170,7 @@ class CompiledLearner(Askable):
         row = self._with_words(words) if words else self._one_row
         self._one_label[0] = code
         self._kernel(
-            self._pinned, row, self._one_lesson, self._one_answer, self._class_count, steps
+            self._pinned, row, self._one_supervision, self._one_answer, self._class_count, steps
         )
 
     def _run(
@@ -200,14 +200,14 @@ class CompiledLearner(Askable):
                 part = slice(start, stop)
                 given = result.given_codes[part]
                 given[:] = labels[part].codes(self._classes)
-                desk = new_desk() if expert is None else expert.desk
-                lessons = Lessons(given, weights[part], labels.trusted[part].copy(), desk)
+                query = new_query_state() if expert is None else expert.query
+                supervision = Supervision(given, weights[part], labels.trusted[part].copy(), query)
                 rows = self._encoder.rows(columns, start, stop)
                 out = out or Answers._make(array[part] for array in answers)
                 if expert is None:
-                    self._call(rows, lessons, out, steps)
+                    self._call(rows, supervision, out, steps)
                 else:
-                    self._call_asking(rows, lessons, out, expert, start)
+                    self._call_asking(rows, supervision, out, expert, start)
 
         done = 0
         for row in sorted(classes.keys() | features.keys()):
@@ -223,16 +223,16 @@ class CompiledLearner(Askable):
         advance(done, table.height, PREDICT | LEARN, expert)
 
     def _call_asking(
-        self, rows: Rows, lessons: Lessons, answers: Answers, expert: Expert, first: int
+        self, rows: Rows, supervision: Supervision, answers: Answers, expert: Expert, first: int
     ) -> None:
         """`first` is the number by which the expert knows the first row."""
-        stop, answer, learned = (expert.desk[name].data for name in ("row", "answer", "learned"))
-        self._call(rows, lessons, answers, PREDICT | LEARN)
+        stop, answer, learned = (expert.query[name].data for name in ("row", "answer", "learned"))
+        self._call(rows, supervision, answers, PREDICT | LEARN)
         while stop[0] < len(rows.values):
             posterior = self._state.noise.posterior[: self._class_count].tolist()
             truth = expert.consult(first + stop[0], Doubt(posterior, learned[0]))
             answer[0] = NO_CLASS if truth is None else self._code_for(truth)
-            self._call(rows, lessons, answers, PREDICT | LEARN | RESUME)
+            self._call(rows, supervision, answers, PREDICT | LEARN | RESUME)
 
     def _probabilities(self, table: Table) -> NDArray[np.float64]:
         answers = _blank_answers(table.height, len(self._classes.names))
@@ -240,12 +240,12 @@ class CompiledLearner(Askable):
             columns = table.columns()
             self._encoder.refuse_strangers(columns)
             rows = self._encoder.rows(columns, 0, table.height)
-            self._call(rows, _blank_lessons(table.height), answers, PREDICT)
+            self._call(rows, _blank_supervision(table.height), answers, PREDICT)
         return answers.proba
 
-    def _call(self, rows: Rows, lessons: Lessons, answers: Answers, steps: int) -> None:
+    def _call(self, rows: Rows, supervision: Supervision, answers: Answers, steps: int) -> None:
         self._scored = None
-        self._kernel(self._pinned, rows, lessons, answers, self._class_count, steps)
+        self._kernel(self._pinned, rows, supervision, answers, self._class_count, steps)
 
     def _admit(self, features: Sequence[Any], label: Hashable) -> int:
         """Make room for what a row brings, and return its label's code."""
@@ -270,8 +270,11 @@ class CompiledLearner(Askable):
         values = bytearray(4 * width)
         self._one_values = memoryview(values)
         self._one_row = Rows(np.frombuffer(values, np.float32).reshape(1, width), *_NO_WORDS)
-        self._one_lesson, self._one_answer = _blank_lessons(1), _blank_answers(1, self._class_count)
-        views: list[Any] = [array.data for array in self._one_lesson[:3]]
+        self._one_supervision, self._one_answer = (
+            _blank_supervision(1),
+            _blank_answers(1, self._class_count),
+        )
+        views: list[Any] = [array.data for array in self._one_supervision[:3]]
         self._one_label, self._one_weight, self._one_trusted = views
         self._one_proba = self._one_answer.proba[0]
         self._scored = None
@@ -280,7 +283,7 @@ class CompiledLearner(Askable):
     def _example_call(self) -> tuple[Any, ...]:
         rows = Rows(np.empty((1, 0), np.float32), *_NO_WORDS)
         state = pin(self._new_state(padded(1), padded(1)))
-        return state, rows, _blank_lessons(1), _blank_answers(1, 0), 0, 0
+        return state, rows, _blank_supervision(1), _blank_answers(1, 0), 0, 0
 
     def _learned(self) -> dict[str, Any]:
         return {
@@ -333,12 +336,12 @@ class CompiledLearner(Askable):
             self._prepare()
 
 
-def _blank_lessons(rows: int) -> Lessons:
-    return Lessons(
+def _blank_supervision(rows: int) -> Supervision:
+    return Supervision(
         np.full(rows, NO_CLASS, np.int32),
         np.ones(rows, np.float32),
         np.zeros(rows, bool),
-        new_desk(),
+        new_query_state(),
     )
 
 

@@ -89,10 +89,10 @@ _MODEL_PARTS = (
     Part(inputs.Moments, "rows mean variance"),
     Part(trends.Trends, "extended last level lagged_product square gate"),
     Part(memory.Memory, "cells labels trust current is_category"),
-    Part(forest.Forest, "nodes nursery leaves next_recent next_long grown"),
+    Part(forest.Forest, "nodes nursery leaves next_recent next_long grown", nursery="workspace"),
     Part(tree.Nodes, "column low high left shares size"),
-    Part(tree.Nursery, "rows spare spans class_starts importance dice"),
-    Part(splitting.Dice, "state fractions chosen"),
+    Part(tree.Workspace, "rows spare spans class_starts importance dice", dice="draws"),
+    Part(splitting.Draws, "state fractions chosen"),
     Part(neighbours.Neighbours, "metric points posteriors position point found weights"),
     Part(neighbours.Metric, "columns weights caps used merits"),
     Part(

@@ -47,7 +47,7 @@ def _check_committee(model: Committee, classes: int) -> None:
     check_range("its trees' columns", forest.nodes.column, columns)
     check_range("its trees' leaves", forest.leaves, len(forest.nodes.left))
     check_range("its tree counts", forest.grown, _MOST_ROWS)
-    for rows in (forest.nursery.rows, forest.nursery.spare):
+    for rows in (forest.workspace.rows, forest.workspace.spare):
         check_range("its trees' rows", rows, ROWS)
     _check_walks_end(forest.nodes)
 

@@ -20,14 +20,14 @@ _CREDIT_PER_FOLD = 6.0  # the bar falls by a factor of e with each so many unspe
 _RANDOM_SPENDING = 0.02  # of the credit, a row
 _MOST_CREDIT = 200.0
 
-Desk = NDArray[Any]  # one record of `_FIELDS`
+QueryState = NDArray[Any]  # one record of `_FIELDS`
 
 _FIELDS = np.dtype(
     [
         ("policy", np.int64),
         ("budget", np.float64),  # NaN for none
         ("credit", np.float64),
-        ("dice", np.uint64, (1,)),
+        ("generator", np.uint64, (1,)),
         ("row", np.int64),  # in the call: where it stopped to ask, or is to go on
         ("answer", np.int64),  # that row's true class, or -1
         ("learned", np.int64),  # how many rows had been learned before the one that is answered
@@ -35,25 +35,25 @@ _FIELDS = np.dtype(
 )
 
 
-def new_desk() -> Desk:
+def new_query_state() -> QueryState:
     """One that never asks."""
     return np.zeros(1, _FIELDS)
 
 
 @inlined
-def asks(desk: Any, posterior: Floats, label: int, classes: int) -> bool:
+def asks(query: Any, posterior: Floats, label: int, classes: int) -> bool:
     """Whether to ask about the row that has just been judged. If so, it is paid for."""
-    is_unlimited, is_doubtful = np.isnan(desk.budget), posterior[label] < 1 - _DOUBTFUL
-    income = 1.0 * is_doubtful if is_unlimited else desk.budget
-    desk.credit = min(desk.credit + income, _MOST_CREDIT)
-    draw = random_below(desk.dice, 2**30) * 2.0**-30
-    if desk.policy == AT_RANDOM:
-        wanted = draw < desk.credit * _RANDOM_SPENDING
+    is_unlimited, is_doubtful = np.isnan(query.budget), posterior[label] < 1 - _DOUBTFUL
+    income = 1.0 * is_doubtful if is_unlimited else query.budget
+    query.credit = min(query.credit + income, _MOST_CREDIT)
+    draw = random_below(query.generator, 2**30) * 2.0**-30
+    if query.policy == AT_RANDOM:
+        wanted = draw < query.credit * _RANDOM_SPENDING
     else:
         doubt = 1 - posterior[largest_at(posterior, classes)]
-        chance = _RANDOM_SHARE * income + (doubt * np.exp(desk.credit / _CREDIT_PER_FOLD)) ** 3
+        chance = _RANDOM_SHARE * income + (doubt * np.exp(query.credit / _CREDIT_PER_FOLD)) ** 3
         wanted = is_unlimited or draw < chance
-    if wanted and desk.credit >= 1 + 1e-9 * (income < 1):  # a sum of fractions may be too high
-        desk.credit -= 1
+    if wanted and query.credit >= 1 + 1e-9 * (income < 1):  # a sum of fractions may be too high
+        query.credit -= 1
         return True
     return False

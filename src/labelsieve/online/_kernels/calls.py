@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from labelsieve.compiled import Floats, Integers, i64, inlined
 from labelsieve.compiled.maths import largest_at
 from labelsieve.noise.tracking import Noise, judge, learn_noise, take_answer
-from labelsieve.online._kernels.asking import Desk, asks
+from labelsieve.online._kernels.asking import QueryState, asks
 
 # The steps of a call. Without PREDICT, its one row is the row that the last call predicted.
 PREDICT, LEARN = 1, 2
@@ -19,11 +19,11 @@ RESUME, AMEND = 4, 8
 SKIP, STOP = -1, -2
 
 
-class Lessons(NamedTuple):
+class Supervision(NamedTuple):
     labels: Integers  # -1 for none
     weights: Floats
     trusted: NDArray[np.bool_]
-    desk: Desk
+    query: QueryState
 
 
 class Answers(NamedTuple):
@@ -36,15 +36,15 @@ class Answers(NamedTuple):
 
 
 @inlined
-def first_row(lessons: Lessons, steps: int) -> int:
-    return lessons.desk[0].row if steps & RESUME else 0
+def first_row(supervision: Supervision, steps: int) -> int:
+    return supervision.query[0].row if steps & RESUME else 0
 
 
 @inlined
 def settle_label(
     noise: Noise,
     proba: Floats,
-    lessons: Lessons,
+    supervision: Supervision,
     out: Answers,
     i: int,
     learned: int,
@@ -55,8 +55,8 @@ def settle_label(
 
     Returns the class to learn it as, or `SKIP` or `STOP`, and whether an expert named that class.
     """
-    desk, label, trusted = lessons.desk[0], i64(lessons.labels[i]), lessons.trusted[i]
-    is_asked = steps & (RESUME | AMEND) != 0 and i == desk.row
+    query, label, trusted = supervision.query[0], i64(supervision.labels[i]), supervision.trusted[i]
+    is_asked = steps & (RESUME | AMEND) != 0 and i == query.row
     if not steps & AMEND:
         judge(noise, proba, label, trusted, classes)
         if not is_asked:
@@ -64,16 +64,16 @@ def settle_label(
         if not steps & LEARN or label < 0:
             return SKIP, False
         if (
-            desk.policy
+            query.policy
             and not (is_asked or trusted)
-            and asks(desk, noise.posterior, label, classes)
+            and asks(query, noise.posterior, label, classes)
         ):
-            desk.row, desk.learned = i, learned
+            query.row, query.learned = i, learned
             return STOP, False
         learn_noise(noise, proba, label, trusted, classes, learned)
-    if is_asked and desk.answer >= 0:
-        take_answer(noise, label, desk.answer, classes)
-        return desk.answer, True
+    if is_asked and query.answer >= 0:
+        take_answer(noise, label, query.answer, classes)
+        return query.answer, True
     return label, False
 
 

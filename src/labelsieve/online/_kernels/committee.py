@@ -15,7 +15,7 @@ from labelsieve.online._kernels.calls import (
     SKIP,
     STOP,
     Answers,
-    Lessons,
+    Supervision,
     first_row,
     settle_label,
 )
@@ -85,7 +85,7 @@ def new_committee(features: int, classes: int, seed: int) -> Committee:
 
 @Entry
 def advance(
-    state: Pinned, rows: Rows, lessons: Lessons, out: Answers, classes: int, steps: int
+    state: Pinned, rows: Rows, supervision: Supervision, out: Answers, classes: int, steps: int
 ) -> None:
     # One flat function: each further level of calls would add seconds of compiling.
     model: Committee = unpin(state)
@@ -93,7 +93,7 @@ def advance(
     trees, near, nets, votes = model.forest, model.neighbours, model.networks, model.votes
     z, posterior, width = inputs.z, noise.posterior, rows.values.shape[1]
     network_votes = votes[_NETWORKS:_SHARES]
-    for i in range(first_row(lessons, steps), len(rows.values)):
+    for i in range(first_row(supervision, steps), len(rows.values)):
         row = inputs.rows[0]
         if steps & PREDICT:
             read_row(inputs, rows.values[i])
@@ -117,7 +117,9 @@ def advance(
             recent.vote_succession(model.succession, classes, votes[_SUCCESSION])
             stacker.combine(model.stacker, votes, classes, model.proba)
 
-        label, is_answered = settle_label(noise, model.proba, lessons, out, i, row, classes, steps)
+        label, is_answered = settle_label(
+            noise, model.proba, supervision, out, i, row, classes, steps
+        )
         if label == STOP:
             return
         if label == SKIP:
@@ -127,12 +129,12 @@ def advance(
             nets, inputs, trends.extended, width, tokens, noise, label, network_votes
         )
         if steps & AMEND:
-            relabel(memory, lessons.desk[0].learned, row, label)
-            neighbours.revise_neighbour(near, lessons.desk[0].learned, row, posterior)
+            relabel(memory, supervision.query[0].learned, row, label)
+            neighbours.revise_neighbour(near, supervision.query[0].learned, row, posterior)
             continue
         # An answer teaches twice: what the vote missed, and what the vote and the label missed.
-        for lesson in range(1 + is_answered):
-            belief = noise.unanswered if lesson else model.proba
+        for again in range(1 + is_answered):
+            belief = noise.unanswered if again else model.proba
             stacker.learn_weights(model.stacker, belief, posterior, classes, row)
         trust = posterior[label]
         recent.learn_shares(model.shares, label, posterior)
@@ -144,6 +146,6 @@ def advance(
         learn_trends(trends, z, row)
         if learn_scale(inputs):
             discriminant.relearn_discriminant(model.discriminant, memory, inputs, width, classes)
-            importance = trees.nursery.importance
+            importance = trees.workspace.importance
             neighbours.refit_metric(near, memory, inputs, importance, trends.gate, width)
-    lessons.desk[0].row = len(rows.values)
+    supervision.query[0].row = len(rows.values)

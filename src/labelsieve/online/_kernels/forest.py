@@ -21,7 +21,7 @@ from labelsieve.compiled import (
 from labelsieve.compiled.lanes import WIDTH, load, spread, store
 from labelsieve.compiled.maths import dot, is_due, one_hot, scale
 from labelsieve.online._kernels.memory import ROWS, Memory
-from labelsieve.online._kernels.tree import NODES, Nodes, Nursery, grow, new_nodes, new_nursery
+from labelsieve.online._kernels.tree import NODES, Nodes, Workspace, grow, new_nodes, new_workspace
 
 _FIRST_TREES = (0, 4, 10, 16)  # of the recent, long and cleaned forests, and the end
 _LONG, _CLEANED, _TREES = _FIRST_TREES[1:]
@@ -34,7 +34,7 @@ _IMPORTANCE_KEEP = 0.92
 
 class Forest(NamedTuple):
     nodes: Nodes
-    nursery: Nursery
+    workspace: Workspace
     leaves: Integers  # where the current row is in each tree
     next_recent: Counters
     next_long: Counters
@@ -42,8 +42,8 @@ class Forest(NamedTuple):
 
 
 def new_forest(features: int, classes: int, random: np.random.Generator) -> Forest:
-    nodes, nursery = new_nodes(_TREES, classes), new_nursery(features, classes, random)
-    return Forest(nodes, nursery, integers(_TREES), counters(), counters(), counters(2))
+    nodes, workspace = new_nodes(_TREES, classes), new_workspace(features, classes, random)
+    return Forest(nodes, workspace, integers(_TREES), counters(), counters(), counters(2))
 
 
 @inlined
@@ -72,7 +72,7 @@ def vote_forests(nodes: Nodes, leaves: Integers, current: Floats, votes: Floats)
 def learn_forests(
     forest: Forest, memory: Memory, trend_gate: Floats, row: int, label: int, posterior: Floats
 ) -> None:
-    nodes, nursery = forest.nodes, forest.nursery
+    nodes, workspace = forest.nodes, forest.workspace
     for tree in range(_TREES):
         leaf = forest.leaves[tree]
         nodes.size[leaf] = min(nodes.size[leaf] + f32(1), f32(_LEAF_ROWS))
@@ -86,12 +86,19 @@ def learn_forests(
             tree, span = forest.grown[turn] % _LONG, _RECENT_ROWS
         elif turn == 1 and is_due(forest.next_long, row, min(row // 24, _LONG_PAUSE)):
             tree, span = _LONG + forest.grown[turn] % (_TREES - _LONG), ROWS
-            scale(nursery.importance, f32(_IMPORTANCE_KEEP), nursery.importance)
+            scale(workspace.importance, f32(_IMPORTANCE_KEEP), workspace.importance)
         else:
             continue
         forest.grown[turn] += 1
         least_weight = f32(_DOUBTED_WEIGHT if tree >= _CLEANED else 1)
         use_trends = dot(trend_gate, trend_gate) > 0.25
         grow(
-            nodes, tree, nursery, memory, max(0, row + 1 - span), row + 1, least_weight, use_trends
+            nodes,
+            tree,
+            workspace,
+            memory,
+            max(0, row + 1 - span),
+            row + 1,
+            least_weight,
+            use_trends,
         )

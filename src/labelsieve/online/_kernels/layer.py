@@ -22,7 +22,7 @@ class Layer(NamedTuple):
     gradient: Floats  # the direction in which the scores should move
 
 
-class Pace(NamedTuple):
+class StepSize(NamedTuple):
     """An input's step is `rate / sqrt(floor + its squares)`; `gain` 0 makes all steps equal."""
 
     rate: float
@@ -71,14 +71,14 @@ def move_bucket(layer: Layer, bucket: int, amount: float) -> None:
 
 @inlined
 def step(
-    layer: Layer, numbers: Floats, width: int, tokens: tuple[Tokens, Tokens], pace: Pace
+    layer: Layer, numbers: Floats, width: int, tokens: tuple[Tokens, Tokens], step_size: StepSize
 ) -> None:
     """Move the scores of this input along `layer.gradient`."""
     size = dot(layer.gradient, layer.gradient)
     if size < _NEGLIGIBLE:
         return
-    rate, keep, floor = f32(pace.rate), f32(pace.keep), f32(pace.floor)
-    size *= f32(pace.gain)
+    rate, keep, floor = f32(step_size.rate), f32(step_size.keep), f32(step_size.floor)
+    size *= f32(step_size.gain)
     for i in range(0, width, WIDTH):
         x = load(numbers, i)
         squares = load(layer.squares, i) * keep + (x * x * size + 1e-12)  # never subnormal

@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 from labelsieve.compiled import Floats, f32, i64, inlined, zeros
 from labelsieve.compiled.lanes import WIDTH, floor, load, store, where
 from labelsieve.compiled.maths import dot, softmax
-from labelsieve.noise.tracking import Noise, aim_through_noise
+from labelsieve.noise.tracking import Noise, forward_loss_gradient
 from labelsieve.online._kernels.inputs import Inputs, Tokens, token_hash
-from labelsieve.online._kernels.layer import Layer, Pace, new_layer, score, step
+from labelsieve.online._kernels.layer import Layer, StepSize, new_layer, score, step
 
 _HIDDEN = 32
 _BINS_PER_DEVIATION = 7
-_LINEAR_PACE = Pace(rate=0.47, keep=0.945, floor=1.5, gain=1.0)
-_HIDDEN_PACE = Pace(rate=0.6, keep=0.99925, floor=0.1, gain=1.0)
-_OUTPUT_PACE = Pace(rate=0.3, keep=0.99925, floor=1.5, gain=1.0)
+_LINEAR_STEP = StepSize(rate=0.47, keep=0.945, floor=1.5, gain=1.0)
+_HIDDEN_STEP = StepSize(rate=0.6, keep=0.99925, floor=0.1, gain=1.0)
+_OUTPUT_STEP = StepSize(rate=0.3, keep=0.99925, floor=1.5, gain=1.0)
 _TABLE_RATE, _TABLE_KEEP, _TABLE_FLOOR = 3.0, 0.987, 0.15
 _LINEAR_LEAN, _NETWORK_LEAN, _TABLE_LEAN = 0.37, 0.08, 0.47
 # Of the target. Without it, a member that takes a rare class for noise never learns better.
@@ -104,14 +104,14 @@ def learn_networks(
 ) -> None:
     bias, cells = _other_tokens(nets, inputs, width, tokens[1])
     output, hidden = nets.output, nets.hidden
-    aim_through_noise(nets.linear.gradient, votes[0], noise, label, _LINEAR_LEAN, _LABEL_SHARE)
-    aim_through_noise(output.gradient, votes[1], noise, label, _NETWORK_LEAN, _LABEL_SHARE)
-    aim_through_noise(nets.table.gradient, votes[2], noise, label, _TABLE_LEAN, _LABEL_SHARE)
+    forward_loss_gradient(nets.linear.gradient, votes[0], noise, label, _LINEAR_LEAN, _LABEL_SHARE)
+    forward_loss_gradient(output.gradient, votes[1], noise, label, _NETWORK_LEAN, _LABEL_SHARE)
+    forward_loss_gradient(nets.table.gradient, votes[2], noise, label, _TABLE_LEAN, _LABEL_SHARE)
     for unit in range(_HIDDEN):
         is_active = nets.activations[unit] > 0
         hidden.gradient[unit] = dot(output.weights[unit], output.gradient) * is_active
-    step(nets.linear, inputs.z, width, tokens, _LINEAR_PACE)
-    step(output, nets.activations, len(nets.activations), bias, _OUTPUT_PACE)
-    step(hidden, extended, len(extended), tokens, _HIDDEN_PACE)
+    step(nets.linear, inputs.z, width, tokens, _LINEAR_STEP)
+    step(output, nets.activations, len(nets.activations), bias, _OUTPUT_STEP)
+    step(hidden, extended, len(extended), tokens, _HIDDEN_STEP)
     rate = _TABLE_RATE / np.sqrt(max(1, width + min(len(tokens[1].hashes), 64)))
-    step(nets.table, inputs.z, i64(0), cells, Pace(rate, _TABLE_KEEP, _TABLE_FLOOR, 1.0))
+    step(nets.table, inputs.z, i64(0), cells, StepSize(rate, _TABLE_KEEP, _TABLE_FLOOR, 1.0))

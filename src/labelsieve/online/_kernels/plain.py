@@ -16,11 +16,10 @@ from labelsieve.online._kernels.calls import (
     SKIP,
     STOP,
     Answers,
-    Lessons,
+    Supervision,
     first_row,
     settle_label,
 )
-from labelsieve.online._kernels.dials import Dial, new_dial, turn
 from labelsieve.online._kernels.inputs import (
     Inputs,
     Tokens,
@@ -29,8 +28,9 @@ from labelsieve.online._kernels.inputs import (
     read_row,
     row_tokens,
 )
-from labelsieve.online._kernels.layer import Layer, Pace, new_layer, score, step
-from labelsieve.online._kernels.slim import Slim, add_recent_labels, aim_at_belief, new_slim
+from labelsieve.online._kernels.layer import Layer, StepSize, new_layer, score, step
+from labelsieve.online._kernels.scalars import Scalar, ascend, new_scalar
+from labelsieve.online._kernels.slim import Slim, add_recent_labels, new_slim, slim_gradient
 from labelsieve.online._kernels.support import (
     Support,
     add_kernel_scores,
@@ -41,7 +41,7 @@ from labelsieve.online._kernels.support import (
 _SGD_KEEP = 0.9995
 _WEIGHT_DECAY, _DECAY_PAUSE = 3e-4, 32  # a row; scores that grow unchecked cannot follow drift
 _SVM_TOKEN_RATE = 0.02
-_SHARPNESS_TURNING = 0.3
+_SHARPNESS_RATE = 0.3
 
 
 class Recipe(NamedTuple):
@@ -60,7 +60,7 @@ class Plain(NamedTuple):
     covariance: rules.Covariance
     support: Support
     slim: Slim
-    log_sharpness: Dial  # of the softmax that turns scores into probabilities
+    log_sharpness: Scalar  # of the softmax that turns scores into probabilities
     surprise: Floats  # the posterior less the prediction
     proba: Floats
     noise: Noise
@@ -74,7 +74,7 @@ def new_plain(features: int, classes: int, recipe: Recipe) -> Plain:
         rules.new_covariance(features if recipe.rule == rules.AROW else 0),
         new_support(features, classes, recipe.budget),
         new_slim(features if recipe.rule == rules.SLIM else 0, classes),
-        new_dial(),
+        new_scalar(),
         zeros(classes),
         zeros(classes),
         new_noise(classes),
@@ -82,23 +82,23 @@ def new_plain(features: int, classes: int, recipe: Recipe) -> Plain:
 
 
 @inlined
-def _aim_sgd(model: Plain, width: int, label: int, classes: int, weight: float) -> Pace:
+def _sgd_update(model: Plain, width: int, label: int, classes: int, weight: float) -> StepSize:
     layer, recipe, row = model.layer, model.recipe, model.inputs.rows[0]
-    rules.aim_by_loss(layer, recipe.loss, label, classes, weight)
+    rules.loss_gradient(layer, recipe.loss, label, classes, weight)
     slowing = 1.0 if recipe.adaptive else 1 / np.sqrt(row + 1)
     if row % _DECAY_PAUSE == 0:
         keep = f32(1 - _DECAY_PAUSE * _WEIGHT_DECAY * slowing)
         for j in range(width):
             scale(layer.weights[j], keep, layer.weights[j])
-    return Pace(recipe.strength * slowing, _SGD_KEEP, 1.0, 1.0 if recipe.adaptive else 0.0)
+    return StepSize(recipe.strength * slowing, _SGD_KEEP, 1.0, 1.0 if recipe.adaptive else 0.0)
 
 
 @inlined
-def _aim_by_margin(
+def _margin_update(
     model: Plain, width: int, tokens: tuple[Tokens, Tokens], label: int, classes: int, weight: float
-) -> Pace:
+) -> StepSize:
     layer, recipe, z = model.layer, model.recipe, model.inputs.z
-    margin, rate = rules.aim_at_margin(layer, label, classes), 0.0
+    margin, rate = rules.margin_gradient(layer, label, classes), 0.0
     if recipe.rule == rules.SVM:
         size = weight if margin < 1 else 0.0
         learn_support(model.support, model.inputs, width, recipe.budget, layer.gradient, size)
@@ -108,18 +108,18 @@ def _aim_by_margin(
     elif margin < 1 and weight > 0:
         r = recipe.strength / weight
         rules.arow_step(layer, model.covariance, z, width, tokens, 1.0 - margin, r, classes)
-    return Pace(rate, 0.0, 1.0, 0.0)
+    return StepSize(rate, 0.0, 1.0, 0.0)
 
 
 @Entry
 def advance(
-    state: Pinned, rows: Rows, lessons: Lessons, out: Answers, classes: int, steps: int
+    state: Pinned, rows: Rows, supervision: Supervision, out: Answers, classes: int, steps: int
 ) -> None:
     model: Plain = unpin(state)
     inputs, layer, noise, rule = model.inputs, model.layer, model.noise, model.recipe.rule
     z, posterior, surprise, width = inputs.z, noise.posterior, model.surprise, rows.values.shape[1]
     linear_width = 0 if rule == rules.SVM else width
-    for i in range(first_row(lessons, steps), len(rows.values)):
+    for i in range(first_row(supervision, steps), len(rows.values)):
         row = inputs.rows[0]
         if steps & PREDICT:
             read_row(inputs, rows.values[i])
@@ -135,7 +135,7 @@ def advance(
                 add_recent_labels(model.slim, layer.scores)
             softmax(layer.scores, classes, sharpness, model.proba)
 
-        label, _ = settle_label(noise, model.proba, lessons, out, i, row, classes, steps)
+        label, _ = settle_label(noise, model.proba, supervision, out, i, row, classes, steps)
         if label == STOP:
             return
         if label == SKIP:
@@ -143,18 +143,18 @@ def advance(
 
         for j in range(0, classes, WIDTH):
             store(surprise, j, load(posterior, j) - load(model.proba, j))
-        weight, pace = float(lessons.weights[i]), Pace(0.0, 0.0, 1.0, 0.0)
+        weight, step_size = float(supervision.weights[i]), StepSize(0.0, 0.0, 1.0, 0.0)
         gradient = sharpness * dot(surprise, layer.scores)
-        turn(model.log_sharpness, gradient, _SHARPNESS_TURNING, -6.0, 6.0)
+        ascend(model.log_sharpness, gradient, _SHARPNESS_RATE, -6.0, 6.0)
         if rule == rules.SLIM:
             if weight > 0:
-                pace = aim_at_belief(model.slim, layer, z, width, row, label, classes, noise)
+                step_size = slim_gradient(model.slim, layer, z, width, row, label, classes, noise)
         elif classes > 1 and rule == rules.SGD:
-            pace = _aim_sgd(model, width, label, classes, weight)
+            step_size = _sgd_update(model, width, label, classes, weight)
         elif classes > 1:
-            pace = _aim_by_margin(model, width, tokens, label, classes, weight)
-        if pace.rate > 0:
-            step(layer, z, linear_width, tokens, pace)
+            step_size = _margin_update(model, width, tokens, label, classes, weight)
+        if step_size.rate > 0:
+            step(layer, z, linear_width, tokens, step_size)
         if not steps & AMEND:
             learn_scale(inputs)
-    lessons.desk[0].row = len(rows.values)
+    supervision.query[0].row = len(rows.values)

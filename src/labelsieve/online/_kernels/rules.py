@@ -29,7 +29,7 @@ def new_covariance(features: int) -> Covariance:
 
 
 @kernel
-def aim_at_margin(layer: Layer, label: int, classes: int) -> float:
+def margin_gradient(layer: Layer, label: int, classes: int) -> float:
     """Point the gradient from the best rival class to the label, and return the label's lead."""
     best, rival = f32(-np.inf), 0
     for i in range(0, classes, WIDTH):
@@ -60,11 +60,11 @@ def margin_step(
 
 
 @kernel
-def aim_by_loss(layer: Layer, loss: int, label: int, classes: int, weight: float) -> None:
+def loss_gradient(layer: Layer, loss: int, label: int, classes: int, weight: float) -> None:
     """Point the gradient down the loss."""
     gradient = layer.gradient
     if loss in (HUBER, TUKEY):
-        shortfall = max(0.0, 1.0 - aim_at_margin(layer, label, classes))
+        shortfall = max(0.0, 1.0 - margin_gradient(layer, label, classes))
         redescending = shortfall * max(0.0, 1 - (shortfall / _TUKEY_C) ** 2) ** 2
         factor = min(shortfall, _HUBER_DELTA) if loss == HUBER else redescending
     else:

@@ -11,14 +11,14 @@ import numpy as np
 from labelsieve.compiled import Floats, f32, inlined, zeros
 from labelsieve.compiled.lanes import WIDTH, load, store
 from labelsieve.compiled.maths import approach, dot, fill, softmax, weigh_rows
-from labelsieve.noise.tracking import Noise, aim_through_noise
-from labelsieve.online._kernels.dials import Dial, new_dial, turn
-from labelsieve.online._kernels.layer import Layer, Pace
+from labelsieve.noise.tracking import Noise, forward_loss_gradient
+from labelsieve.online._kernels.layer import Layer, StepSize
 from labelsieve.online._kernels.recent import learn_shares, new_shares
+from labelsieve.online._kernels.scalars import Scalar, ascend, new_scalar
 
 _RATE, _KEEP = 0.4, 0.999
 _LABEL_SHARE = 0.09  # of the target; lets a change win over a model that is sure of itself
-_SHARE_TURNING, _RATE_TURNING = 0.08, 0.15
+_SHARE_WEIGHT_RATE, _META_RATE = 0.08, 0.15
 _USUAL_RATE = 0.01
 _SLOWEST, _FASTEST = -3.5, 1.5  # logarithms of the factor on the rate
 _TRAIL_RATE, _TRAIL_PAUSE = 0.12, 32
@@ -28,20 +28,20 @@ class Slim(NamedTuple):
     shares: Floats
     usual: Floats  # the shares over a long time, which the bias already covers
     unusual: Floats  # `shares` less that
-    quick_weight: Dial
-    slow_weight: Dial
-    log_rate: Dial
+    quick_weight: Scalar
+    slow_weight: Scalar
+    log_rate: Scalar
     trail: Floats  # follows the weights at a distance
     lead: Floats  # scratch: the scores by the trail, then by the weights
 
 
 def new_slim(features: int, classes: int) -> Slim:
-    dials = new_dial(), new_dial(), new_dial()
+    scalars = new_scalar(), new_scalar(), new_scalar()
     return Slim(
         new_shares(classes),
         zeros(classes),
         new_shares(classes),
-        *dials,
+        *scalars,
         zeros(features, classes),
         zeros(classes),
     )
@@ -55,7 +55,7 @@ def add_recent_labels(slim: Slim, scores: Floats) -> None:
 
 
 @inlined
-def aim_at_belief(
+def slim_gradient(
     slim: Slim,
     layer: Layer,
     z: Floats,
@@ -64,12 +64,12 @@ def aim_at_belief(
     label: int,
     classes: int,
     noise: Noise,
-) -> Pace:
+) -> StepSize:
     gradient = layer.gradient
     softmax(layer.scores, classes, f32(1), gradient)
-    aim_through_noise(gradient, gradient, noise, label, 0.0, _LABEL_SHARE)
-    turn(slim.quick_weight, dot(gradient, slim.unusual[0]), _SHARE_TURNING, -6.0, 6.0)
-    turn(slim.slow_weight, dot(gradient, slim.unusual[1]), _SHARE_TURNING, -6.0, 6.0)
+    forward_loss_gradient(gradient, gradient, noise, label, 0.0, _LABEL_SHARE)
+    ascend(slim.quick_weight, dot(gradient, slim.unusual[0]), _SHARE_WEIGHT_RATE, -6.0, 6.0)
+    ascend(slim.slow_weight, dot(gradient, slim.unusual[1]), _SHARE_WEIGHT_RATE, -6.0, 6.0)
     learn_shares(slim.shares, label, noise.posterior)
     approach(slim.usual, slim.shares[1], f32(_USUAL_RATE))
     for i in range(0, len(gradient), WIDTH):
@@ -81,8 +81,8 @@ def aim_at_belief(
     behind = dot(slim.lead, layer.gradient)
     fill(slim.lead, 0)
     weigh_rows(layer.weights, z, width, slim.lead)
-    turn(slim.log_rate, dot(slim.lead, layer.gradient) - behind, _RATE_TURNING, _SLOWEST, _FASTEST)
+    ascend(slim.log_rate, dot(slim.lead, layer.gradient) - behind, _META_RATE, _SLOWEST, _FASTEST)
     if row % _TRAIL_PAUSE == 0:
         for j in range(width):
             approach(slim.trail[j], layer.weights[j], f32(_TRAIL_RATE))
-    return Pace(_RATE * np.exp(slim.log_rate[0]), _KEEP, 1.0, 1.0)
+    return StepSize(_RATE * np.exp(slim.log_rate[0]), _KEEP, 1.0, 1.0)

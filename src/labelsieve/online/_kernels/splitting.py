@@ -18,15 +18,15 @@ _LEAST_SIDE = 1.0  # in weighted rows
 _DRAWS = 1024
 
 
-class Dice(NamedTuple):
+class Draws(NamedTuple):
     state: NDArray[np.uint64]
     fractions: Floats  # uniform; 16 neighbours are drawn at once
     chosen: Floats
 
 
-def new_dice(random: np.random.Generator) -> Dice:
+def new_draws(random: np.random.Generator) -> Draws:
     state = random.integers(2**63, size=1, dtype=np.uint64)
-    return Dice(state, full(random.random(_DRAWS + WIDTH), _DRAWS + WIDTH), zeros(WIDTH))
+    return Draws(state, full(random.random(_DRAWS + WIDTH), _DRAWS + WIDTH), zeros(WIDTH))
 
 
 @inlined
@@ -35,17 +35,17 @@ def weight_of(memory: Memory, row: int, least_weight: float) -> float:
 
 
 @inlined
-def _fractions(dice: Dice) -> Lanes:
-    return load(dice.fractions, random_below(dice.state, _DRAWS))
+def _fractions(draws: Draws) -> Lanes:
+    return load(draws.fractions, random_below(draws.state, _DRAWS))
 
 
 @inlined
-def _random_cut(memory: Memory, group: int, rows: Integers, dice: Dice) -> tuple[Lanes, Lanes]:
+def _random_cut(memory: Memory, group: int, rows: Integers, draws: Draws) -> tuple[Lanes, Lanes]:
     """The bounds of the left side: one category, or up to a point between two rows' numbers."""
-    a = load(memory.cells, (group, rows[random_below(dice.state, len(rows))], 0))
-    b = load(memory.cells, (group, rows[random_below(dice.state, len(rows))], 0))
+    a = load(memory.cells, (group, rows[random_below(draws.state, len(rows))], 0))
+    b = load(memory.cells, (group, rows[random_below(draws.state, len(rows))], 0))
     is_category = load(memory.is_category, group * WIDTH) > 0
-    between = where(min(a, b) > MISSING, a + (b - a) * _fractions(dice), a)
+    between = where(min(a, b) > MISSING, a + (b - a) * _fractions(draws), a)
     return where(is_category, a, -np.inf), where(is_category, a, between)
 
 
@@ -68,15 +68,15 @@ def _purity(sums: tuple[Lanes, ...], weight: float) -> Lanes:
 
 @inlined
 def _best_in_group(
-    memory: Memory, group: int, rows: Integers, stride: int, least_weight: float, dice: Dice
+    memory: Memory, group: int, rows: Integers, stride: int, least_weight: float, draws: Draws
 ) -> tuple[float, int, float]:
-    cut_a = _random_cut(memory, group, rows, dice)
-    cut_b = _random_cut(memory, group, rows, dice)
-    cut_c = _random_cut(memory, group, rows, dice)
+    cut_a = _random_cut(memory, group, rows, draws)
+    cut_b = _random_cut(memory, group, rows, draws)
+    cut_c = _random_cut(memory, group, rows, draws)
     zero = spread(0)
     sums_a = sums_b = sums_c = (zero, zero, zero)
     weight = squares = f32(0)
-    i = random_below(dice.state, stride)
+    i = random_below(draws.state, stride)
     while i < len(rows):
         # The rows are sorted by label, so a class's counts stay in registers until it ends.
         label, in_class = memory.labels[rows[i]], f32(0)
@@ -98,23 +98,23 @@ def _best_in_group(
         sums_b = _add_class(sums_b, b, in_class)
         sums_c = _add_class(sums_c, c, in_class)
     a, b, c = _purity(sums_a, weight), _purity(sums_b, weight), _purity(sums_c, weight)
-    store(dice.chosen, 0, where(c > max(a, b), cut_c[1], where(b > a, cut_b[1], cut_a[1])))
-    gains = (max(max(a, b), c) - squares / weight) * (1 - _fractions(dice) * _JITTER)
+    store(draws.chosen, 0, where(c > max(a, b), cut_c[1], where(b > a, cut_b[1], cut_a[1])))
+    gains = (max(max(a, b), c) - squares / weight) * (1 - _fractions(draws) * _JITTER)
     lane = first_lane(gains == highest(gains)) & (WIDTH - 1)
-    return highest(gains), group * WIDTH + lane, dice.chosen[lane]
+    return highest(gains), group * WIDTH + lane, draws.chosen[lane]
 
 
 @inlined
 def best_split(
-    memory: Memory, rows: Integers, least_weight: float, use_trends: bool, dice: Dice
+    memory: Memory, rows: Integers, least_weight: float, use_trends: bool, draws: Draws
 ) -> tuple[float, int, float, int]:
     """The fall in Gini impurity among the rows examined, the column, the cut, and their stride."""
     stride, pairs = 1 + len(rows) // _ROWS_EXAMINED, len(memory.cells) // 2
-    start, raw_groups = random_below(dice.state, pairs), min(pairs, _GROUPS_EXAMINED)
+    start, raw_groups = random_below(draws.state, pairs), min(pairs, _GROUPS_EXAMINED)
     best = (f32(0), i64(0), f32(0))
     for i in range(raw_groups + use_trends):
         group = 2 * ((start + i) % pairs) if i < raw_groups else 2 * start + 1
-        found = _best_in_group(memory, group, rows, stride, least_weight, dice)
+        found = _best_in_group(memory, group, rows, stride, least_weight, draws)
         if found[0] > best[0]:
             best = found
     return best[0], best[1], best[2], stride

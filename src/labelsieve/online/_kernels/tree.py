@@ -19,7 +19,7 @@ from labelsieve.compiled import (
 from labelsieve.compiled.lanes import WIDTH, load, store
 from labelsieve.compiled.maths import fill, random_below
 from labelsieve.online._kernels.memory import ROWS, Memory
-from labelsieve.online._kernels.splitting import Dice, best_split, new_dice, weight_of
+from labelsieve.online._kernels.splitting import Draws, best_split, new_draws, weight_of
 
 NODES = 1024  # in each tree
 
@@ -44,13 +44,13 @@ class Nodes(NamedTuple):
     size: Floats
 
 
-class Nursery(NamedTuple):
+class Workspace(NamedTuple):
     rows: Integers  # the sample, sorted by node and then by label
     spare: Integers
     spans: Integers  # each node's first row, end and parent
     class_starts: Integers
     importance: Floats  # [column]
-    dice: Dice
+    draws: Draws
 
 
 def new_nodes(trees: int, classes: int) -> Nodes:
@@ -60,32 +60,32 @@ def new_nodes(trees: int, classes: int) -> Nodes:
     return Nodes(integers(count), *bounds, left, zeros(count, classes), zeros(count))
 
 
-def new_nursery(features: int, classes: int, random: np.random.Generator) -> Nursery:
-    return Nursery(
+def new_workspace(features: int, classes: int, random: np.random.Generator) -> Workspace:
+    return Workspace(
         integers(ROWS),
         integers(ROWS),
         integers(NODES, 3),
         integers(classes + 1),
         zeros(2 * features),
-        new_dice(random),
+        new_draws(random),
     )
 
 
 @kernel
-def _sample(nursery: Nursery, memory: Memory, first_row: int, end_row: int) -> int:
+def _sample(workspace: Workspace, memory: Memory, first_row: int, end_row: int) -> int:
     chance = int(1024 * _SAMPLED_SHARE * min(1.0, _MOST_ROWS / (end_row - first_row)))
-    count, starts = 0, nursery.class_starts
+    count, starts = 0, workspace.class_starts
     for row in range(first_row, end_row):
-        nursery.spare[count] = row & (ROWS - 1)
-        count += (random_below(nursery.dice.state, 1024) < chance) | (row == first_row)
+        workspace.spare[count] = row & (ROWS - 1)
+        count += (random_below(workspace.draws.state, 1024) < chance) | (row == first_row)
     for k in range(len(starts)):
         starts[k] = 0
-    for row in nursery.spare[:count]:
+    for row in workspace.spare[:count]:
         starts[memory.labels[row] + 1] += 1
     for k in range(1, len(starts)):
         starts[k] += starts[k - 1]
-    for row in nursery.spare[:count]:
-        nursery.rows[starts[memory.labels[row]]] = row
+    for row in workspace.spare[:count]:
+        workspace.rows[starts[memory.labels[row]]] = row
         starts[memory.labels[row]] += 1
     return count
 
@@ -136,7 +136,7 @@ def _partition(nodes: Nodes, node: int, memory: Memory, rows: Integers, spare: I
 def grow(
     nodes: Nodes,
     tree: int,
-    nursery: Nursery,
+    workspace: Workspace,
     memory: Memory,
     first_row: int,
     end_row: int,
@@ -144,24 +144,30 @@ def grow(
     use_trends: bool,
 ) -> None:
     """Replace a tree. A row weighs from `least_weight` to 1, by how far its label was trusted."""
-    spans, root, sampled = nursery.spans, tree * NODES, _sample(nursery, memory, first_row, end_row)
+    spans, root, sampled = (
+        workspace.spans,
+        tree * NODES,
+        _sample(workspace, memory, first_row, end_row),
+    )
     spans[0, 0], spans[0, 1], spans[0, 2] = 0, sampled, root
     done, used = 0, 1
     while done < used:
         start, stop, parent = spans[done, 0], spans[done, 1], i64(spans[done, 2])
-        node, rows = root + done, nursery.rows[start:stop]
+        node, rows = root + done, workspace.rows[start:stop]
         done += 1
         weight, impurity = _make_leaf(nodes, node, parent, memory, rows, least_weight)
         if used + 2 > NODES or len(rows) < _FEWEST_TO_SPLIT or weight * impurity < 0.8:
             continue
-        gain, column, cut, stride = best_split(memory, rows, least_weight, use_trends, nursery.dice)
+        gain, column, cut, stride = best_split(
+            memory, rows, least_weight, use_trends, workspace.draws
+        )
         if gain < _LEAST_GAIN + _GAIN_BY_CHANCE * impurity:
             continue
-        nursery.importance[column] += max(0, gain - _UNREMARKABLE_GAIN) * stride / sampled
+        workspace.importance[column] += max(0, gain - _UNREMARKABLE_GAIN) * stride / sampled
         nodes.column[node], nodes.left[node], nodes.high[node] = column, root + used, cut
         if memory.is_category[column]:
             nodes.low[node] = cut
-        middle = start + _partition(nodes, node, memory, rows, nursery.spare)
+        middle = start + _partition(nodes, node, memory, rows, workspace.spare)
         spans[used, 0], spans[used, 1], spans[used, 2] = start, middle, node
         spans[used + 1, 0], spans[used + 1, 1], spans[used + 1, 2] = middle, stop, node
         used += 2
