@@ -99,6 +99,14 @@ def test_a_file_sorted_by_class_is_refused(monkeypatch, by, piece_bytes):
     assert learn(table, keep_order=True).rows == 1500
 
 
+def test_a_long_sorted_file_is_refused_before_a_state_holds_its_model(monkeypatch):
+    monkeypatch.setattr(_text, "PIECE_BYTES", 9000)
+    with pytest.raises(ls.InputError, match="sorted by class"):
+        learn(TABLE.sort("label"), state="s")
+    assert not Path("s/checkpoint").exists()
+    assert learn(pl.concat([TABLE.filter(label="ant"), TABLE]), state="s").rows > 1500
+
+
 def test_a_sorted_pipe_keeps_its_results_and_gets_no_summary():
     text = TABLE.drop("truth").sort("label").write_csv().encode()
     command = [*COMMAND, "learn", "-", "--label", "label", "--out", "p.csv", "--json"]

@@ -1,7 +1,8 @@
 """Learn from a file, a pipe or a Redis stream."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -176,6 +177,7 @@ def learn(
             has_person,
             # A live stream that goes on shows only its latest rows.
             not (keep_order or (is_live and job.tracker.rows)),
+            partial(_labels_of, source, label, labels, options),
             on_rows,
             note,
         )
@@ -199,6 +201,14 @@ def learn(
     if len(classes) == 1:
         note(f"Every label is {classes[0]!r}. With one class, no wrong label can be found.")
     return run.summary(name, method if isinstance(method, str) else type(method).__name__)
+
+
+def _labels_of(
+    source: str | Path, label: str, matching: Matching, options: ReadOptions
+) -> Iterator[pl.Series]:
+    reader = LabelReader(matching, lambda message: None)
+    for block in read_blocks(source, [label], (), options, wanted=[label]):
+        yield reader.read(block.roles[label])
 
 
 def _feed(loop: Loop, blocks: Any, state: Path | None) -> None:

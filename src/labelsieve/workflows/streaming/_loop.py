@@ -15,7 +15,7 @@ from labelsieve.data import Block, Live
 from labelsieve.data.broker import START, Address, StreamReader
 from labelsieve.online import RADActive
 from labelsieve.workflows.streaming._inbox import UNDO_SECONDS, Asked, Inbox
-from labelsieve.workflows.streaming._order import LabelOrder, sorted_input
+from labelsieve.workflows.streaming._order import LabelOrder, sorted_input, stays_sorted
 from labelsieve.workflows.streaming._outputs import Outputs, Targets
 from labelsieve.workflows.streaming._position import Position, changed_input
 from labelsieve.workflows.streaming._run import Rows, Run
@@ -37,6 +37,7 @@ class Setup:
     interval: float | None
     has_person: bool  # questions go to the inbox
     refuses_sorted: bool
+    all_labels: Callable[[], Iterator[pl.Series]]  # of a file, read again
     on_rows: Callable[[pl.DataFrame, float | None], None]
     note: Callable[[str], None]
 
@@ -52,6 +53,7 @@ class Loop:
             after, passed = self._job.entries.get(name, START), self._job.entries_passed.get(name)
             self.reader = StreamReader(setup.stream, after, passed, setup.drain)
         self._order = LabelOrder()
+        self._may_read_ahead = setup.refuses_sorted and not setup.is_live
         self._inbox: Inbox | None = None
         self._journal: deque[Asked] = deque()  # answers that were applied after the checkpoint
         self._reached = 0  # new answers wait until a restart has caught up with this row
@@ -95,6 +97,10 @@ class Loop:
         self._order.see(rows.given)
         if block.share_read == 1:
             self.refuse_sorted()
+        elif self._may_read_ahead:  # so that a long file, too, is refused before it is learned
+            self._may_read_ahead = False
+            if not self._order.is_mixed() and stays_sorted(self._setup.all_labels()):
+                raise sorted_input(self._setup.name, has_state=False)
         return rows
 
     def _note_entries(self) -> None:

@@ -4,6 +4,8 @@ Then the last labels tell the next, so prequential accuracy is near 100% whateve
 and the model that is left knows only the last class.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -35,6 +37,9 @@ class LabelOrder:
         while len(self._sample) > _SAMPLE:
             self._sample, self._stride = self._sample.gather_every(2), 2 * self._stride
 
+    def is_mixed(self) -> bool:
+        return self._sample.n_unique() > 1 and not self.is_sorted()
+
     def is_sorted(self) -> bool:
         """By Cohen's kappa between the labels and the same labels sorted."""
         codes, classes = factorized(self._sample)
@@ -54,6 +59,16 @@ class LabelOrder:
         orders = (random.permutation(len(runs)) for _ in range(_SHUFFLES))
         shuffled = [_out_of_place(np.repeat(runs[order], lengths[order])) for order in orders]
         return bool(found < np.mean(shuffled) - _DEVIATIONS * np.std(shuffled))
+
+
+def stays_sorted(blocks: Iterable[pl.Series]) -> bool:
+    """Reads no further than the first block that shows the classes mixed."""
+    order = LabelOrder()
+    for labels in blocks:
+        order.see(labels)
+        if order.is_mixed():
+            return False
+    return order.is_sorted()
 
 
 def _out_of_place(codes: NDArray[np.int32]) -> int:

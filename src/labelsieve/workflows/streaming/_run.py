@@ -17,7 +17,7 @@ from labelsieve.data import (
     factorized,
     loose_label,
 )
-from labelsieve.data.tabular import ID, PATH, ROW_NUMBER
+from labelsieve.data.screening import ID, PATH, ROW_NUMBER
 from labelsieve.metrics import Scored
 from labelsieve.online import Event, Learner, RADActive, RunResult
 from labelsieve.online._active import Oracle

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from labelsieve.data import Table, Targets, factorized, find_column, stacked
-from labelsieve.data.tabular import notes_on_unused, unused
+from labelsieve.data.screening import notes_on_unused, unused
 
 # The first look waits for this many labels, if more come. A few make many columns look perfect.
 _FIRST_LOOK = 50
