@@ -147,7 +147,7 @@ def point_past_the_nodes(header, files):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, _: header.update(version=9), "format 9, .* up to format 2"),
+        (lambda header, _: header.update(version=9), "format 9, .* up to format 3"),
         (lambda header, _: header["model"]["committee_"].update(part="Popen"), "damaged"),
         (point_past_the_nodes, "damaged"),
     ],

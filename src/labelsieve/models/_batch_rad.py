@@ -11,6 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 
 from labelsieve.errors import InputError, checked_choice
+from labelsieve.models._estimators import column_names, in_fitted_order
 
 SELECTIONS = ("rad", "no-sel", "opt-sel", "full-clean", "frozen")
 
@@ -52,6 +53,7 @@ class BatchRAD(ClassifierMixin, BaseEstimator):
         checked_choice("selection", self.selection, SELECTIONS)
         if truth is None and self.selection in ("opt-sel", "full-clean"):
             raise InputError(f"The baseline {self.selection} needs the true classes, as truth=.")
+        self.columns_ = column_names(X)
         X, labels = np.asarray(X), np.array(y)
         truth = labels if truth is None else np.asarray(truth)
         start = int(self.start) if self.start >= 1 else max(1, round(self.start * len(X)))
@@ -72,4 +74,5 @@ class BatchRAD(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
+        X = in_fitted_order(X, getattr(self, "columns_", None), "BatchRAD")
         return self.classifier_.predict(np.asarray(X))

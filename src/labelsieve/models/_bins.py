@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from labelsieve.compiled import Floats, Integers
-from labelsieve.data.tabular import Features
+from labelsieve.data.tabular import OTHER, Features, rounded_cuts
 
 _MOST_BINNED = 64
 _FITTING_ROWS = 50_000
@@ -31,6 +31,22 @@ class Bins:
                 cuts.append((place, _COARSE_EDGES))
         return cls(features.codes.max(axis=0, initial=0) + 1, cuts)
 
+    @property
+    def sizes(self) -> list[int]:
+        """The number of indicators of each category and set of bins."""
+        return [*self.levels.tolist(), *(len(edges) + 1 for _, edges in self.cuts)]
+
+    def anonymised(self, features: Features) -> "Bins":
+        """With rounded edges in place of those that are cells."""
+        cuts = []
+        for place, edges in self.cuts:
+            if not np.array_equal(edges, _COARSE_EDGES):
+                values = features.numbers[:, place]
+                rounded = rounded_cuts(edges[:-1], np.sort(values[~np.isnan(values)]))
+                edges = np.append(rounded, edges[-1])
+            cuts.append((place, edges))
+        return Bins(self.levels, cuts)
+
     def rows(self, features: Features, points: Floats) -> tuple[sparse.csr_array, sparse.csr_array]:
         """Categories, bins and terms; and the same after a constant and the `points`."""
         numbers = np.ascontiguousarray(features.numbers.T) if self.cuts else features.numbers.T
@@ -39,10 +55,10 @@ class Bins:
             edges.searchsorted(numbers[place], "right").astype(np.int32)
             for place, edges in self.cuts
         ]
-        bounds = np.cumsum(
-            [0, *self.levels, *(len(edges) + 1 for _, edges in self.cuts)], dtype=np.int32
-        )
-        picks = np.vstack([features.codes.T, *bins]).T + bounds[:-1]
+        bounds = np.cumsum([0, *self.sizes], dtype=np.int32)
+        # A category may be one that only unlabelled rows had.
+        codes = np.where(features.codes < self.levels, features.codes, OTHER)
+        picks = np.vstack([codes.T, *bins]).T + bounds[:-1]
         ones = np.full(picks.shape, 1.5 * max(picks.shape[1], 4) ** -0.5, np.float32)
 
         dense = [np.ones((len(features), 1), np.float32), points]

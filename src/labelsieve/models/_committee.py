@@ -15,7 +15,7 @@ from labelsieve.models._bins import Bins
 from labelsieve.models._densities import Densities
 from labelsieve.models._forest import Forest
 from labelsieve.models._linear import Linear
-from labelsieve.models._neighbours import VOTE, Neighbours, as_targets
+from labelsieve.models._neighbours import KRIGING, VOTE, Neighbours, as_targets
 from labelsieve.models._search import Index
 from labelsieve.models._views import Layout, Space
 from labelsieve.noise.blending import Blend
@@ -46,13 +46,14 @@ class Committee:
     layout: Layout
     space: Space
     bins: Bins
-    points: Floats  # the training rows
+    points: Floats  # the training rows, or prototypes of them
     targets: Floats  # and the chances of their true classes
     forest: Forest
     densities: Densities
     linear: Linear
     bayes: Floats
     blend: Blend
+    kriged: Floats | None = None  # targets for the kriging, if it has its own
 
     def proba(self, features: Features) -> NDArray[np.float64]:
         """Row, true class."""
@@ -66,28 +67,51 @@ class Committee:
         table = self.layout.table(features)
         points = self.space.points(self.layout, table)
         indicators, rows = self.bins.rows(features, points * self.space.evening)
-        index, targets = self._memory
+        index, targets, kriged = self._memory
+        neighbours, classes = Neighbours.of(index, self.points, points), self.targets.shape[1]
+        shares = neighbours.means(targets, classes)
+        if kriged is not None:
+            shares[:, KRIGING] = neighbours.means(kriged, classes)[:, KRIGING]
         scores = member_scores(
             self.forest.votes(table),
-            Neighbours.of(index, self.points, points).means(targets, self.targets.shape[1]),
+            shares,
             self.densities.logs(points.astype(float)),
             self.linear.scores(rows),
             present(indicators) @ self.bayes,
         )
         return self.blend.proba(scores.astype(float))
 
-    def check(self) -> None:
-        """Kernels do not check their indices, so a loaded model's must be seen to fit."""
-        self.forest.check(len(self.space.sizes))
+    def check(self, blank: Features, classes: int) -> None:
+        """Kernels do not check their indices, so a loaded model's must be seen to fit.
+
+        `blank` is a row of the features that it will be given.
+        """
+        self.forest.check(self.layout.table(blank).shape[1], classes)
+        sizes, kriged = self.bins.sizes, self.targets if self.kriged is None else self.kriged
         if (
-            self.points.shape != (len(self.targets), self.space.axes.shape[1])
+            self.points.dtype != np.float32
+            or not self.points.flags.c_contiguous
             or not self.points.size
+            or not np.isfinite(self.points).all()
+            or self.points.shape != (len(self.targets), *self.space.axes.shape[1:])
+            or not self.targets.shape == kriged.shape == (len(self.points), classes)
         ):
-            raise ValueError("its rows do not fit its axes")
+            raise ValueError("its neighbours do not fit its axes")
+        if (
+            min(sizes, default=1) < 1
+            or not self.layout.levels.shape == self.bins.levels.shape == blank.codes.shape[1:]
+            or self.bayes.shape != (sum(sizes) + blank.terms.shape[1], classes)
+        ):
+            raise ValueError("its bins do not fit its columns")
+        # NumPy checks the other shapes.
+        proba = self.proba(blank)
+        if proba.shape != (1, classes) or not np.isfinite(proba).all():
+            raise ValueError("its weights give no chances")
 
     @cached_property
-    def _memory(self) -> tuple[Index, Floats]:
-        return Index.of(self.points), as_targets(self.targets)
+    def _memory(self) -> tuple[Index, Floats, Floats | None]:
+        kriged = None if self.kriged is None else as_targets(self.kriged)
+        return Index.of(self.points), as_targets(self.targets), kriged
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: part for name, part in vars(self).items() if name != "_memory"}

@@ -4,13 +4,15 @@ The trees are grown once, on the labels as given. They then serve as a smoother:
 averaged over their leaves, at a small part of the cost of growing them.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.compiled import Floats, Integers, anywhere, integers, padded, zeros
+from labelsieve.compiled import Floats, Integers, anywhere, in_threads, integers, padded, zeros
+from labelsieve.data.tabular import FEWEST_ROWS, rounded_cuts
 from labelsieve.models import _trees as trees
 from labelsieve.models._halves import add_rows, halved
 from labelsieve.models._trees import Nodes
@@ -32,6 +34,21 @@ class Forest:
     places: Integers  # of a leaf, in `values`
     values: NDArray[np.float16]  # leaf, pull, class
 
+    @classmethod
+    def of(cls, grown: Iterable[tuple[Nodes, Integers]], targets: Floats, classes: int) -> "Forest":
+        """From each tree's nodes and the leaf of each row."""
+        kept, leaf_values, everyone = [], [], np.arange(len(targets), dtype=np.int32)
+        for nodes, leaves in grown:
+            count = len(nodes.child)
+            sizes, values = zeros(count), zeros(count, len(PULLS), targets.shape[1])
+            trees.fill_nodes(nodes.child, leaves, everyone, targets, PULLS, sizes, values)
+            leaf_values.append(halved(values[nodes.child == 0, :, :classes]))
+            kept.append(nodes)
+        nodes = Nodes(*map(np.concatenate, zip(*kept, strict=True)))
+        starts = np.cumsum([0] + [len(tree.child) for tree in kept])
+        places = np.maximum(np.cumsum(nodes.child == 0, dtype=np.int32) - 1, 0)
+        return cls(starts, nodes, places, np.concatenate(leaf_values))
+
     def votes(self, table: Floats) -> Floats:
         """Row, pull, class."""
         columns, count = np.ascontiguousarray(table.T), len(table)
@@ -43,18 +60,66 @@ class Forest:
             add_rows(self.values, self.places[start:stop].take(leaves), votes)
         return votes / np.float32(len(self.starts) - 1)
 
-    def check(self, width: int) -> None:
+    def anonymised(
+        self, table: Floats, ordered: Floats, fitted: NDArray[np.intp], targets: Floats
+    ) -> "Forest":
+        """With rounded cuts, and `FEWEST_ROWS` of `table` or more in each leaf.
+
+        `ordered` has each column of numbers, sorted. The `targets` are of the `fitted` rows.
+        """
+        nodes, columns = self.nodes.between(0, self.starts[-1]), np.ascontiguousarray(table.T)
+        splits = np.flatnonzero(nodes.child)
+        splits = splits[np.argsort(nodes.feature[splits], kind="stable")]
+        bounds = nodes.feature[splits].searchsorted(np.arange(len(ordered) + 1))
+        for cells, some in zip(ordered, np.split(splits, bounds[1:]), strict=False):
+            nodes.high[some] = rounded_cuts(nodes.high[some], cells)
+
+        def pruned(tree: int) -> tuple[Nodes, Integers]:
+            whole = nodes.between(*self.starts[tree : tree + 2])
+            left = _without_small_leaves(whole, _leaves(whole, columns))
+            return left, _leaves(left, columns)[fitted]
+
+        grown = in_threads(pruned, range(len(self.starts) - 1))
+        return Forest.of(grown, targets, self.values.shape[2])
+
+    def check(self, width: int, classes: int) -> None:
         sizes, (child, feature, *_) = np.diff(self.starts), self.nodes
         if (
-            self.starts[0] != 0
+            [part.dtype for part in (*self.nodes, self.places)] != ["i4", "i4", "f4", "f4", "i4"]
+            or self.starts.dtype.kind != "i"
+            or self.starts[0] != 0
             or sizes.min() < 1
-            or any(part.shape != (self.starts[-1],) for part in self.nodes)
+            or any(part.shape != (self.starts[-1],) for part in (*self.nodes, self.places))
             or np.any((child < 0) | (child >= np.maximum(np.repeat(sizes, sizes) - 1, 1)))
             or np.any((feature < 0) | (feature >= width))
             or self.values.dtype != np.float16
+            or self.values.shape[1:] != (len(PULLS), classes)
+            or not self.values.flags.c_contiguous
             or np.any((self.places < 0) | (self.places >= len(self.values)))
         ):
             raise ValueError("its trees do not fit its columns")
+
+
+def _leaves(nodes: Nodes, columns: Floats) -> Integers:
+    count = columns.shape[1]
+    rows, leaves = np.arange(count, dtype=np.int32), integers(count)
+    trees.find_leaves(columns, nodes, rows, trees.scratch_for(count, 1), leaves)
+    return leaves
+
+
+def _without_small_leaves(nodes: Nodes, leaves: Integers) -> Nodes:
+    """A split that sets too few rows apart gives way to its larger branch."""
+    child, count, rows = nodes.child, len(nodes.child), np.arange(len(leaves), dtype=np.int32)
+    sizes, blank = zeros(count), zeros(len(leaves), 0)
+    trees.fill_nodes(child, leaves, rows, blank, PULLS, sizes, zeros(count, len(PULLS), 0))
+    left, right = sizes[child], sizes[np.minimum(child + 1, count - 1)]
+    is_kept = (child > 0) & (np.minimum(left, right) >= FEWEST_ROWS)
+    heirs = np.where(is_kept | (child == 0), np.arange(count), child + (right > left))
+    while not np.array_equal(further := heirs[heirs], heirs):
+        heirs = further
+    old = heirs[np.r_[0, (child[is_kept, None] + np.arange(2)).ravel()]]
+    firsts = np.where(is_kept, 2 * np.cumsum(is_kept) - 1, 0).astype(np.int32)
+    return Nodes(firsts[old], nodes.feature[old], nodes.low[old], nodes.high[old])
 
 
 @dataclass(frozen=True)
@@ -123,16 +188,8 @@ class GrownForest:
     def filled(self, targets: Floats) -> Forest:
         a_tree = len(self._trees[0].nodes.child) * self._classes
         count = np.clip(_KEPT_VALUES // a_tree, _FEWEST_KEPT, _MOST_KEPT)
-        kept, everyone = self._trees[:count], np.arange(len(targets), dtype=np.int32)
-        (sizes, values), leaf_values = self._scratch(), []
-        for tree in kept:
-            trees.fill_nodes(tree.nodes.child, tree.leaves, everyone, targets, PULLS, sizes, values)
-            leaves = np.flatnonzero(tree.nodes.child == 0)
-            leaf_values.append(halved(values[leaves, :, : self._classes]))
-        nodes = Nodes(*map(np.concatenate, zip(*(tree.nodes for tree in kept), strict=True)))
-        starts = np.cumsum([0] + [len(tree.nodes.child) for tree in kept])
-        places = np.maximum(np.cumsum(nodes.child == 0, dtype=np.int32) - 1, 0)
-        return Forest(starts, nodes, places, np.concatenate(leaf_values))
+        kept = ((tree.nodes, tree.leaves) for tree in self._trees[:count])
+        return Forest.of(kept, targets, self._classes)
 
 
 def _tree_count(rows: int) -> int:

@@ -10,6 +10,7 @@ from sklearn.utils.metaestimators import available_if
 
 from labelsieve.data import rows_of
 from labelsieve.errors import InputError
+from labelsieve.models._estimators import column_names, in_fitted_order
 
 # For each kind of estimator, the range of each setting. All are searched on a log scale.
 RANGES: dict[str, dict[str, tuple[float, float]]] = {
@@ -74,15 +75,18 @@ class Tuned(ClassifierMixin, BaseEstimator):
         search.optimize(accuracy, n_trials=self.trials)
         self.settings_ = search.best_params
         self.estimator_ = clone(self.estimator).set_params(**self.settings_).fit(X, y)
-        self.classes_ = self.estimator_.classes_
+        self.classes_, self.columns_ = self.estimator_.classes_, column_names(X)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        return self.estimator_.predict(X)
+        return self.estimator_.predict(self._in_fitted_order(X))
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        return self.estimator_.predict_proba(X)
+        return self.estimator_.predict_proba(self._in_fitted_order(X))
+
+    def _in_fitted_order(self, X: Any) -> Any:
+        return in_fitted_order(X, getattr(self, "columns_", None), "Tuned", self.estimator_)
 
 
 def _suggester(trial: Any, low: float) -> Callable[..., float]:

@@ -43,6 +43,14 @@ class Layout:
     def ordered(self, table: Floats) -> int:
         return table.shape[1] - len(self.levels)
 
+    def indicator_counts(self, features: Features) -> NDArray[np.intp]:
+        """The rows that have each gap and category, in the order of `spelt_out`."""
+        counts = [np.isnan(features.numbers[:, self.gappy]).sum(axis=0)]
+        for codes, levels in zip(features.codes.T, self.levels, strict=True):
+            rows = np.bincount(codes, minlength=levels)
+            counts.append(rows[1 : min(levels, _LEVELS_IN_SPACE + 1)])
+        return np.concatenate(counts)
+
     def spelt_out(self, table: Floats, sizes: Floats) -> Floats:
         """With no missing cells or codes, and each column of `table` at its size."""
         ordered = self.ordered(table)

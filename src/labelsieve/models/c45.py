@@ -10,13 +10,20 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from labelsieve.data import NO_LABEL, Targets
-from labelsieve.data.tabular import Attributes
+from labelsieve.data.tabular import FEWEST_ROWS, Attributes
 from labelsieve.errors import InputError
 from labelsieve.models._c45_tree import Ranked, Tree
-from labelsieve.models._estimators import checked_labels, checked_table
+from labelsieve.models._estimators import (
+    Anonymisable,
+    checked_labels,
+    checked_table,
+    column_names,
+    forget_fit,
+    in_fitted_order,
+)
 
 
-class C45(ClassifierMixin, BaseEstimator):
+class C45(Anonymisable, ClassifierMixin, BaseEstimator):
     """A decision tree by gain ratio, with pessimistic pruning (Quinlan, 1993).
 
     A category gets a branch for each value, and a row with a missing cell goes down all branches
@@ -32,6 +39,8 @@ class C45(ClassifierMixin, BaseEstimator):
         Two branches of a split must have so many rows.
     levels
         For ensembles that pass on an array of codes: how many each column has, 0 for a number.
+    anonymise
+        As for `named_model`.
 
     Attributes
     ----------
@@ -50,18 +59,21 @@ class C45(ClassifierMixin, BaseEstimator):
         confidence: float | None = 0.25,
         min_rows: float = 2,
         levels: Sequence[int] | None = None,
+        anonymise: bool | None = None,
     ) -> None:
         self.confidence = confidence
         self.min_rows = min_rows
         self.levels = levels
+        self.anonymise = anonymise
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A weight counts as that many rows. Weights that sum to 1, as in boosting, are shares."""
         if self.confidence is not None and not 0 < self.confidence <= 0.5:
             raise InputError(f"confidence is {self.confidence!r}. It must be above 0, up to 0.5.")
         y = checked_labels(self, y)
+        forget_fit(self)
         if self.levels is None:
-            self.attributes_, cells = Attributes.of(checked_table(X))
+            self.attributes_, cells = Attributes.of(checked_table(X), (), bool(self.anonymise))
             levels, self.n_features_in_ = self.attributes_.levels, len(self.attributes_.inputs)
         else:
             cells, levels = np.asarray(X, float), np.array(self.levels, np.int32)
@@ -69,7 +81,7 @@ class C45(ClassifierMixin, BaseEstimator):
                 (levels > 0) & (levels <= cells) & (cells < 1e30)
             ):
                 raise InputError("X must have a column for each of `levels`, with codes below it.")
-            self.n_features_in_ = len(levels)
+            self.n_features_in_, self.columns_ = len(levels), column_names(X)
         targets = Targets.of(y, len(cells), least_classes=1)
         weights = np.ones(len(cells)) if sample_weight is None else np.asarray(sample_weight, float)
         if weights.shape != (len(cells),) or not (weights.min() >= 0 < weights.max() < np.inf):
@@ -83,7 +95,7 @@ class C45(ClassifierMixin, BaseEstimator):
             len(self.classes_),
             np.arange(len(rows)),
             weights[rows],
-            self.min_rows,
+            max(self.min_rows, FEWEST_ROWS) if self.anonymise else self.min_rows,
             self.confidence,
         )
         self.n_leaves_, self.n_nodes_ = self.tree_.leaves, len(self.tree_.nodes)
@@ -95,6 +107,8 @@ class C45(ClassifierMixin, BaseEstimator):
             X = self.attributes_.cells(checked_table(X), "C45")
         elif np.shape(X)[1:] != (self.n_features_in_,):
             raise InputError(f"X must have {self.n_features_in_} columns, as in fitting.")
+        else:
+            X = in_fitted_order(X, getattr(self, "columns_", None), "C45")
         return self.tree_.walk(X)[0]
 
     def predict(self, X: Any) -> NDArray[Any]:

@@ -19,12 +19,15 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import has_fit_parameter
 
 from labelsieve.data import Table
 from labelsieve.data.pixels import pixels_of
-from labelsieve.data.tabular import Attributes
+from labelsieve.data.tabular import FEWEST_ROWS, Attributes
 from labelsieve.errors import InputError
 from labelsieve.models._batch_rad import SELECTIONS, BatchRAD
+from labelsieve.models._estimators import Anonymisable, forget_fit, keeps_rows, objects_in
+from labelsieve.models._microaggregation import group_means, micro_groups
 from labelsieve.models._tuning import Tuned
 from labelsieve.models.c45 import C45
 from labelsieve.models.cnn import CNN
@@ -34,22 +37,31 @@ _MOST_AXES, _AXES, _AXIS_ROWS = 256, 64, 5000
 _BY_DISTANCE = ("svm", "knn", "1nn", "mlp", "linear", "bayes")
 
 
-class Encoded(ClassifierMixin, BaseEstimator):
+class Encoded(Anonymisable, ClassifierMixin, BaseEstimator):
     """Fits an estimator of numbers to any table: z-scores, a column for each category, and topics.
 
     If the estimator is made of `C45` trees, they get the categories and missing cells as they are.
     A column of image paths, which start from `images`, becomes pixels. With `narrow`, a table of
-    over 256 columns is reduced to its 64 principal axes. `use` is as for `audit`.
+    over 256 columns is reduced to its 64 principal axes. `use` is as for `audit`, and
+    `anonymise` as for `named_model`.
     """
 
     def __init__(
-        self, estimator: Any, narrow: bool = False, images: Any = None, use: Any = ()
+        self,
+        estimator: Any,
+        narrow: bool = False,
+        images: Any = None,
+        use: Any = (),
+        anonymise: bool | None = None,
     ) -> None:
         self.estimator, self.narrow, self.images, self.use = estimator, narrow, images, use
+        self.anonymise = anonymise
 
     def fit(self, X: Any, y: Any, **others: Any) -> Self:
+        forget_fit(self)
         table = self._table(X)
-        self.attributes_, cells = Attributes.of(table, self.use if table is X else ())
+        use = self.use if table is X else ()
+        self.attributes_, cells = Attributes.of(table, use, bool(self.anonymise))
         estimator, levels = clone(self.estimator), self.attributes_.levels.tolist()
         settings: dict[str, Any] = {
             p: levels for p in estimator.get_params() if p.endswith("levels")
@@ -61,14 +73,27 @@ class Encoded(ClassifierMixin, BaseEstimator):
             and bool(np.all((cells >= 0) & (cells <= 255) & (cells % 1 == 0)))
             and not any(levels)
         )
-        if "n_neighbors" in estimator.get_params():
-            settings["n_neighbors"] = min(estimator.n_neighbors, len(cells))
+        if self.anonymise:
+            settings |= _anonymous_settings(estimator)
+            rows = _of_common_classes(y)
+            cells, y = cells[rows], np.asarray(y)[rows]
+            others = {name: np.asarray(values)[rows] for name, values in others.items()}
         if self.narrow and len(self.attributes_.numbers) > _MOST_AXES:
             sample = self._seen(cells[:: 1 + len(cells) // _AXIS_ROWS])
             self.axes_ = PCA(min(_AXES, len(sample)), random_state=0).fit(sample)
             self.axes_.components_ /= np.sqrt(self.axes_.explained_variance_.mean()) or 1
+        seen, needs_means = self._seen(cells), any(map(keeps_rows, objects_in(estimator)))
+        self.is_aggregated_ = bool(self.anonymise) and needs_means and not self.takes_cells_
+        if self.is_aggregated_:
+            seen, rows, groups = _prototypes(seen, y)
+            weights = np.bincount(groups, others.pop("sample_weight", None))
+            y, others = y[rows], {name: values[rows] for name, values in others.items()}
+            if has_fit_parameter(estimator, "sample_weight"):
+                others["sample_weight"] = weights
+        if "n_neighbors" in estimator.get_params():
+            settings["n_neighbors"] = min(estimator.n_neighbors, len(seen))
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            self.estimator_ = estimator.set_params(**settings).fit(self._seen(cells), y, **others)
+            self.estimator_ = estimator.set_params(**settings).fit(seen, y, **others)
         self.classes_ = getattr(self.estimator_, "classes_", None)
         return self
 
@@ -93,6 +118,35 @@ class Encoded(ClassifierMixin, BaseEstimator):
         points = self.attributes_.points(cells, standardize=not self.is_pixels_)
         points = points / (self.attributes_.deviations.max() if self.is_pixels_ else 1)
         return points if self.axes_ is None else self.axes_.transform(points)
+
+
+def _anonymous_settings(estimator: Any) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for name, value in estimator.get_params().items():
+        if name.endswith("min_samples_leaf") and isinstance(value, int):
+            settings[name] = max(value, FEWEST_ROWS)
+        elif isinstance(value, str) and name.endswith("algorithm") and value == "auto":
+            settings[name] = "brute"  # a search tree's indices could not be checked on loading
+        elif isinstance(value, str) and name.endswith("weights") and value == "uniform":
+            settings[name] = "distance"  # as many prototypes reach three times as many rows
+    return settings
+
+
+def _of_common_classes(y: Any) -> NDArray[np.intp]:
+    """What a model learns of a class with a row or two is those rows."""
+    _, which, counts = np.unique(np.asarray(y), return_inverse=True, return_counts=True)
+    if np.count_nonzero(counts >= FEWEST_ROWS) < min(len(counts), 2):
+        raise InputError(f"This model needs two classes of {FEWEST_ROWS} rows or more.")
+    return np.flatnonzero(counts[which] >= FEWEST_ROWS)
+
+
+def _prototypes(points: NDArray[np.float64], y: Any) -> tuple[NDArray[Any], ...]:
+    """The means of small groups of near rows of one class, a row of each, and the groups."""
+    classes = np.unique(y, return_inverse=True)[1]
+    groups = micro_groups(points.astype(np.float32), classes, np.ones(len(y), int))
+    means, rows = group_means(points, groups), np.unique(groups, return_index=True)[1]
+    order = np.lexsort(means.T[:4])  # and not that of the rows
+    return means[order], rows[order], order.argsort()[groups]
 
 
 _PLAIN: dict[str, Callable[[], Any]] = {
@@ -120,11 +174,15 @@ _OTHERS: dict[str, Callable[[], Any]] = {
 NAMES = (*_OTHERS, *_PLAIN)
 
 
-def named_model(name: str, seed: int | None = 0) -> Any:
+def named_model(name: str, seed: int | None = 0, anonymise: bool | None = None) -> Any:
     """An unfitted scikit-learn classifier.
 
     `ovo-NAME` fits one for each pair of classes, `robust-NAME` one to the rows that an audit does
     not flag, and `A+B+C` is a hard vote.
+
+    With `anonymise`, the model keeps only what several rows share: rare numbers are rounded, leaves
+    have three rows or more, and `knn` and `svm` learn from means of three. By default it does so
+    within a `RobustClassifier`, which can be saved, and not on its own.
 
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True)
@@ -147,6 +205,7 @@ def named_model(name: str, seed: int | None = 0) -> Any:
             f"There is no model {name!r}. Choose from {', '.join(NAMES)}; ovo-NAME; robust-NAME; "
             "a vote, such as forest+knn+mlp; or your own, as module:name."
         )
+    model.set_params(**{p: anonymise for p in model.get_params() if p.endswith("anonymise")})
     return model.set_params(**{p: seed for p in model.get_params() if p.endswith("random_state")})
 
 

@@ -1,6 +1,7 @@
 """A small convolutional network that bears wrong labels. It needs PyTorch."""
 
 import math
+from collections.abc import Hashable
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from labelsieve.data import NO_LABEL, Table, Targets
 from labelsieve.data.pixels import pixels_of
 from labelsieve.errors import InputError, checked_choice
+from labelsieve.models._estimators import MatchesColumns, column_names, in_fitted_order
 
 _BATCH, _LEAST_STEPS = 128, 500
 _CHANNELS, _HALVES = (16, 32, 32, 64), (True, False, True, True)  # after each convolution
@@ -22,7 +24,7 @@ _GCE_Q, _SYMMETRIC_ALPHA, _SYMMETRIC_A, _HUBER_DELTA, _TUKEY_C = 0.7, 0.1, 4.0, 
 LOSSES = ("gce", "symmetric", "mae", "huber", "tukey", "cross_entropy")
 
 
-class CNN(ClassifierMixin, BaseEstimator):
+class CNN(MatchesColumns, ClassifierMixin, BaseEstimator):
     """Four convolutions, trained from scratch on slightly shifted images; on a GPU if there is one.
 
     `X` is an array of images, with any colours last; or rows of the pixels of a square image, grey
@@ -54,7 +56,9 @@ class CNN(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         checked_choice("loss", self.loss, LOSSES)
-        torch, pictures = _torch(), self._pictures(X)
+        torch, pictures = _torch(), self._pictures(X, None)
+        names = column_names(X)
+        self.columns_ = names if names and len(names) == pictures[0].size else None
         targets = Targets.of(y, len(pictures))
         pictures, labels = (part[targets.given != NO_LABEL] for part in (pictures, targets.given))
         self.classes_, self.shape_ = targets.classes, pictures.shape[1:]
@@ -80,7 +84,8 @@ class CNN(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self)
-        torch, pictures, network = _torch(), self._pictures(X), self._network(None).eval()
+        torch, network = _torch(), self._network(None).eval()
+        pictures = self._pictures(X, getattr(self, "columns_", None))
         if pictures.shape[1:] != tuple(self.shape_):
             raise InputError(
                 f"The images are {pictures.shape[1:]}, and those learned {self.shape_}."
@@ -96,12 +101,12 @@ class CNN(ClassifierMixin, BaseEstimator):
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
-    def _pictures(self, X: Any) -> NDArray[Any]:
-        """Image, row, column, colour."""
+    def _pictures(self, X: Any, columns: list[Hashable] | None) -> NDArray[Any]:
+        """Image, row, column, colour. A table of pixels is put in the order of `columns`."""
         if getattr(X, "ndim", 2) in (3, 4):
             return np.asarray(X).reshape(*X.shape[:3], -1)
         flat = pixels_of(X, self.images)
-        flat = np.asarray(Table(X).data) if flat is None else flat
+        flat = np.asarray(Table(in_fitted_order(X, columns, "CNN")).data) if flat is None else flat
         for colours in (1, 3) if flat.dtype.kind in "biuf" and flat.ndim == 2 else ():
             side = math.isqrt(flat.shape[1] // colours)
             if side >= 8 and side * side * colours == flat.shape[1]:

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metaestimators import available_if
@@ -15,7 +15,17 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 from labelsieve.data import NO_LABEL, Targets, rows_of, trusted_mask
 from labelsieve.data.tabular import Choices, Prepared, Progress, typed_columns
 from labelsieve.errors import InputError, checked_choice
-from labelsieve.models._estimators import checked_labels, checked_table, parts_of
+from labelsieve.models._anonymising import anonymised
+from labelsieve.models._estimators import (
+    MatchesColumns,
+    anonymising_clone,
+    checked_labels,
+    checked_table,
+    column_names,
+    forget_fit,
+    in_fitted_order,
+    parts_of,
+)
 from labelsieve.models._judging import check_size, judge
 from labelsieve.models._notes import notes_on
 from labelsieve.models._storage import file_columns, read_model, write_model
@@ -24,7 +34,7 @@ from labelsieve.models._verdicts import Verdicts
 _STRATEGIES = ("drop", "reweight", "relabel", "keep")
 
 
-class RobustClassifier(ClassifierMixin, BaseEstimator):
+class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
     """Predicts the true class, having learned from labels that are partly wrong.
 
     It takes the tables that `audit` takes. Rows with no label are left out.
@@ -47,7 +57,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
     classes_
         The labels, sorted.
     p_wrong_, flagged_
-        For each training row, as in `audit`.
+        For each training row, as in `audit`. They are not saved.
     noise_matrix_
         The chance that each true class (down) gets each label (across).
     left_out_
@@ -105,8 +115,9 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         checked_choice("strategy", self.strategy, _STRATEGIES)
         columns = typed_columns(checked_table(X))
         targets = Targets.of(y, len(columns[0].cells))
-        for stale in ("feature_names_in_", "estimator_", "preparer_", "committee_"):
-            self.__dict__.pop(stale, None)
+        forget_fit(self)
+        if self.estimator is not None:
+            self.columns_ = column_names(X)
         inputs, self.classes_ = list(dict.fromkeys(c.name for c in columns)), targets.classes
         self.n_features_in_ = X.shape[1] if hasattr(X, "tocsr") else len(inputs)
         if hasattr(X, "columns") and all(isinstance(name, str) for name in inputs):
@@ -114,7 +125,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         if self.estimator is not None and self.strategy == "keep":
             rows = np.flatnonzero(targets.given != NO_LABEL)
             labels = self.classes_[targets.given[rows]]
-            self.estimator_ = clone(self.estimator).fit(rows_of(X, rows), labels)
+            self.estimator_ = anonymising_clone(self.estimator).fit(rows_of(X, rows), labels)
             return None, []
         check_size(targets)
         prepared = Prepared.of(columns, targets, choices)
@@ -126,13 +137,13 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         self.p_wrong_, self.flagged_ = verdicts.p_wrong, verdicts.flagged
         self.noise_matrix_ = judgement.fit.blend.matrix
         if self.estimator is None:
-            self.preparer_, self.committee_ = prepared.preparer, judgement.committee()
+            self.preparer_, self.committee_ = anonymised(prepared, judgement)
         else:
             self.estimator_ = self._fit_estimator(X, verdicts)
         return verdicts, notes_on(verdicts, targets, prepared.left_out)
 
     def _fit_estimator(self, X: Any, verdicts: Verdicts) -> Any:
-        estimator, labels, weights = clone(self.estimator), verdicts.given, {}
+        estimator, labels, weights = anonymising_clone(self.estimator), verdicts.given, {}
         is_kept = verdicts.given != NO_LABEL
         if self.strategy == "drop":
             is_kept &= ~verdicts.flagged
@@ -148,7 +159,13 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         """The chance of each true class, in the order of `classes_`."""
         check_is_fitted(self)
         if hasattr(self, "estimator_"):
-            return self.estimator_.predict_proba(self._in_fitted_order(X))
+            own = self.estimator_.predict_proba(self._in_fitted_order(X))
+            # The estimator may have been left no row of some class.
+            places = {name: place for place, name in enumerate(self.classes_.tolist())}
+            learned = np.asarray(getattr(self.estimator_, "classes_", self.classes_)).tolist()
+            proba = np.zeros((len(own), len(places)))
+            proba[:, [places[name] for name in learned]] = own
+            return proba
         features = self.preparer_.features(checked_table(X), self._choices())
         return self.committee_.proba(features)
 
@@ -176,13 +193,15 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         return file_columns(names)
 
     def _in_fitted_order(self, X: Any) -> Any:
-        names = list(getattr(self, "feature_names_in_", ()))
-        return X[names] if names and set(names) <= set(getattr(X, "columns", ())) else X
+        names = list(getattr(self, "feature_names_in_", range(self.n_features_in_)))
+        return in_fitted_order(
+            X, getattr(self, "columns_", names), "RobustClassifier", self.estimator_
+        )
 
-    def save(self, path: str | Path) -> None:
-        """Write the fitted model. The default one holds a projection of its training rows."""
+    def save(self, path: str | Path, with_rows: bool = False) -> None:
+        """Write the fitted model. An `estimator` that keeps its training rows needs `with_rows`."""
         check_is_fitted(self)
-        write_model(Path(path), self.__dict__)
+        write_model(Path(path), self.__dict__, with_rows)
 
     @classmethod
     def load(cls, path: str | Path, trusted_types: Sequence[str] = ()) -> Self:

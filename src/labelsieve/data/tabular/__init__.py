@@ -2,8 +2,10 @@
 
 from labelsieve.data.screening import ID, PATH, ROW_NUMBER, holds_images, notes_on_unused, unused
 from labelsieve.data.tabular._attributes import UNKNOWN, Attributes
+from labelsieve.data.tabular._disclosure import FEWEST_ROWS, on_grid, rounded_cuts
 from labelsieve.data.tabular._embedding import Embedding, Progress
 from labelsieve.data.tabular._encoder import (
+    OTHER,
     Features,
     Levels,
     Scale,
@@ -11,7 +13,7 @@ from labelsieve.data.tabular._encoder import (
     Vocabulary,
     is_free_text,
 )
-from labelsieve.data.tabular._matching import typed_columns
+from labelsieve.data.tabular._matching import matched_names, typed_columns
 from labelsieve.data.tabular._preparing import (
     Choices,
     Prepared,
@@ -20,7 +22,9 @@ from labelsieve.data.tabular._preparing import (
 from labelsieve.data.tabular._words import Terms
 
 __all__ = [
+    "FEWEST_ROWS",
     "ID",
+    "OTHER",
     "PATH",
     "ROW_NUMBER",
     "UNKNOWN",
@@ -38,7 +42,10 @@ __all__ = [
     "Vocabulary",
     "holds_images",
     "is_free_text",
+    "matched_names",
     "notes_on_unused",
+    "on_grid",
+    "rounded_cuts",
     "typed_columns",
     "unused",
 ]

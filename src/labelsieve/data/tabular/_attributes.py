@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from labelsieve.data._columns import Typed
 from labelsieve.data._encoding import LARGEST
 from labelsieve.data.screening import unused
+from labelsieve.data.tabular._disclosure import rounded_cells
 from labelsieve.data.tabular._encoder import Levels, TableEncoder, is_free_text
 from labelsieve.data.tabular._matching import Inputs, typed_columns
 from labelsieve.errors import InputError
@@ -34,24 +35,35 @@ class Attributes(Inputs):
     deviations: Cells
 
     @classmethod
-    def of(cls, X: Any, use: Any = ()) -> tuple[Self, Cells]:
-        """Ids and paths are left out, unless in `use`."""
+    def of(cls, X: Any, use: Any = (), anonymise: bool = False) -> tuple[Self, Cells]:
+        """Ids and paths are left out, unless in `use`.
+
+        To `anonymise` is to round the rare numbers, and to forget the rare categories and words.
+        """
         columns = typed_columns(X)
         left_out = unused(columns, use)
         names = list(dict.fromkeys(column.name for column in columns))
-        return cls.of_columns([one for one in columns if one.name not in left_out], names)
+        used = [one for one in columns if one.name not in left_out]
+        return cls.of_columns(used, names, anonymise)
 
     @classmethod
-    def of_columns(cls, columns: Sequence[Typed], names: list[Hashable]) -> tuple[Self, Cells]:
+    def of_columns(
+        cls, columns: Sequence[Typed], names: list[Hashable], anonymise: bool = False
+    ) -> tuple[Self, Cells]:
         numbers = [one[:2] for one in columns if one.kind in ("number", "date")]
         texts = [one for one in columns if one.kind == "sparse" or is_free_text(one)]
         wordy_names = {one.name for one in texts}
         plain = (one for one in columns if one.kind == "text" and one.name not in wordy_names)
         found = filter(None, (Levels.of(one.name, one.cells) for one in plain))
         categories = [Levels(one.name, one.levels[:_MOST_LEVELS]) for one in found]
+        if anonymise:
+            cells_of = {one.name: one.cells for one in columns if one.kind == "text"}
+            categories = [one.anonymised(one.codes(cells_of[one.name]))[0] for one in categories]
         wordy, topics = None, np.zeros((0, 0), np.float32)
         if texts:
             wordy, features = TableEncoder.fit(texts, _MOST_TERMS)
+            if anonymise:
+                wordy, features, _ = wordy.anonymised(features)
             topics = _topics(features.terms[:: 1 + len(features) // _TOPIC_ROWS])
         width = len(numbers) + topics.shape[1]
         if not width + len(categories):
@@ -60,6 +72,8 @@ class Attributes(Inputs):
         attributes = cls(names, kinds, numbers, wordy, topics, categories, *scales)
         cells = attributes._cells(columns, len(columns[0].cells))
         known, ordered = cells[:, :width] != UNKNOWN, cells[:, :width]
+        for column, is_known in zip(ordered.T, known.T, strict=True) if anonymise else ():
+            column[is_known] = rounded_cells(column[is_known])
         counts = np.maximum(known.sum(axis=0), 1)
         attributes.means[:] = np.sum(ordered * known, axis=0) / counts
         squares = np.sum(((ordered - attributes.means) * known) ** 2, axis=0) / counts

@@ -1,7 +1,8 @@
 """A whole table as numbers, category codes and weighted terms, by scales learned from it."""
 
+import hashlib
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -20,7 +21,8 @@ from labelsieve.data._features import (
     feature_order,
     plain_text,
 )
-from labelsieve.data.tabular._words import BUCKETS, Terms, term_counts
+from labelsieve.data.tabular._disclosure import FEWEST_ROWS, FEWEST_ROWS_OF_A_NAME, on_grid
+from labelsieve.data.tabular._words import BUCKETS, Terms, term_counts, unit_rows
 
 OTHER = 0  # the code of a category that was rare or not seen
 
@@ -28,6 +30,10 @@ _MOST_LEVELS = 10_000
 _FEW_LEVELS = 30
 _SCALING_ROWS, _CELLS_AT_ONCE = 2000, 2**18
 _FARTHEST = 12  # standard deviations
+# A median is a cell, so a scale's figures are rounded. At this many steps, no audit changes by more
+# than a change of seed does.
+_STEPS_A_SPREAD = 32
+_FLAT = 1e300  # a spread beside which every cell is 0
 
 
 @dataclass(frozen=True)
@@ -62,12 +68,17 @@ class Scale:
             return None
         sample = np.sort(values[:: 1 + len(values) // _SCALING_ROWS])
         middle = sample[len(sample) // 2]
-        apart = np.sort(np.abs(sample[sample != middle] - middle))
-        spread = 3 * (apart[len(apart) // 2] if len(apart) else np.abs(values - middle).max()) or 1
+        if np.count_nonzero(values != middle) < FEWEST_ROWS:  # any scale would give those cells
+            return cls(name, aspect, 0.0, _FLAT, 0.0, 1.0)
+        others = sample[sample != middle]
+        apart = np.sort(np.abs((others if len(others) else values[values != middle]) - middle))
+        spread = 3 * apart[len(apart) // 2]
+        spread, middle = on_grid(np.array([spread, middle]), spread / _STEPS_A_SPREAD)
         tamed = _tamed(values, middle, spread)
         # A column that is rarely other than 0 would dwarf the rest if only its variance counted.
         deviation = max(tamed.std(), (tamed.std() * np.ptp(tamed) / 4) ** 0.5) or 1
-        return cls(name, aspect, *map(float, (middle, spread, tamed.mean(), deviation)))
+        mean, deviation = on_grid(np.array([tamed.mean(), deviation]), deviation / _STEPS_A_SPREAD)
+        return cls(name, aspect, *map(float, (middle, spread, mean, deviation)))
 
 
 def _tamed(values: NDArray[np.float64], middle: Any, spread: Any) -> NDArray[np.float32]:
@@ -85,6 +96,7 @@ def _scaled(values: NDArray[np.float64], scales: NDArray[np.float64]) -> NDArray
 class Levels:
     name: Hashable
     levels: list[str]
+    is_hashed: bool = False
 
     @classmethod
     def of(cls, name: Hashable, texts: pl.Series) -> "Levels | None":
@@ -101,7 +113,26 @@ class Levels:
     def codes(self, texts: pl.Series) -> NDArray[np.int32]:
         which, distinct = factorized(texts.fill_null(""))
         known = {level: code for code, level in enumerate(self.levels, OTHER + 1)}
-        return np.array([known.get(_level(text), OTHER) for text in distinct], np.int32)[which]
+        keys = map(self._digest, map(_level, distinct)) if self.is_hashed else map(_level, distinct)
+        return np.array([known.get(key, OTHER) for key in keys], np.int32)[which]
+
+    def hashed(self) -> "Levels":
+        """The same codes, from digests in place of the names."""
+        digests = self.levels if self.is_hashed else list(map(self._digest, self.levels))
+        return Levels(self.name, digests, True)
+
+    def anonymised(self, codes: NDArray[np.integer]) -> tuple["Levels", NDArray[np.int32]]:
+        """Hashed, and without the categories that few `codes` have. Also gives the new codes."""
+        is_common = np.bincount(codes, minlength=len(self.levels) + 1) >= FEWEST_ROWS_OF_A_NAME
+        is_common[OTHER] = False
+        last = np.flatnonzero(is_common).max(initial=0)
+        # No digest is empty, so a rare category among common ones keeps their codes in place.
+        digests = zip(self.hashed().levels[:last], is_common[1:], strict=False)
+        kept = [digest if is_kept else "" for digest, is_kept in digests]
+        return Levels(self.name, kept, True), np.where(is_common[codes], codes, OTHER).astype("i4")
+
+    def _digest(self, level: str) -> str:
+        return hashlib.blake2s(f"{self.name}\n{level}".encode(), digest_size=8).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -144,6 +175,28 @@ class TableEncoder:
             *self.vocabularies,
         ]
         return list(dict.fromkeys(part.name for part in parts))
+
+    def anonymised(self, features: Features) -> tuple["TableEncoder", Features, NDArray[np.bool_]]:
+        """Without the categories and terms that few rows have, and with no name as it was typed.
+
+        Also gives the `features` as they then are, and which of their terms are left.
+        """
+        codes, categories = features.codes.copy(), []
+        for place, levels in enumerate(self.categories):
+            common, codes[:, place] = levels.anonymised(codes[:, place])
+            categories.append(common)
+        rows = np.bincount(features.terms.indices, minlength=features.terms.shape[1])
+        is_kept, start = rows >= FEWEST_ROWS, 0
+        vocabularies, terms = [], [features.terms[:, :0]]
+        for vocabulary in self.vocabularies:
+            vocabularies.append(replace(vocabulary, parts=[]))
+            for part in vocabulary.parts:
+                kept = np.flatnonzero(is_kept[start : start + len(part.kept)])
+                vocabularies[-1].parts.append(Terms(part.kept[kept], part.weights[kept]))
+                terms.append(unit_rows(features.terms[:, start + kept]))
+                start += len(part.kept)
+        left = Features(features.numbers, codes, sparse.hstack(terms, "csr"))
+        return TableEncoder(self.scales, categories, vocabularies), left, is_kept
 
     def features(self, columns: Sequence[Typed], height: int) -> Features:
         """A kind of cell that a column now lacks is missing."""

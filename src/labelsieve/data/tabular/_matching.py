@@ -1,6 +1,6 @@
 """Finds the columns of a fitted table in new rows."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -49,19 +49,8 @@ class Inputs:
         if [column[:2] for column in columns] == self.kinds and len(columns) == len(self.inputs):
             return columns
         names = list(dict.fromkeys(column.name for column in columns))
-        if any(all(isinstance(name, int) for name in some) for some in (names, self.inputs)):
-            if len(names) != len(self.inputs):
-                raise InputError(
-                    f"X has {len(names)} features, but {owner} is expecting "
-                    f"{len(self.inputs)} features as input."
-                )
-            if set(names) != set(self.inputs):
-                known = dict(zip(names, self.inputs, strict=True))
-                columns = [column._replace(name=known[column.name]) for column in columns]
-        elif not set(names) >= set(self.needed):
-            columns = self._renamed(columns, list(map(str, names)))
-        needed, kinds = set(self.needed), set(self.kinds)
-        columns = [column for column in columns if column.name in needed]
+        known, kinds = matched_names(names, self.inputs, self.needed, owner), set(self.kinds)
+        columns = [one._replace(name=known[one.name]) for one in columns if one.name in known]
         fitting = {column.name for column in columns if column[:2] in kinds}
         for column in columns:
             if column.name not in fitting and _filled(column) > 2:
@@ -74,9 +63,48 @@ class Inputs:
                 )
         return columns
 
-    def _renamed(self, columns: list[Typed], names: list[str]) -> list[Typed]:
-        known = {column_named(str(name), names): name for name in self.needed}
-        return [c._replace(name=known[str(c.name)]) for c in columns if str(c.name) in known]
+
+def matched_names(
+    names: Sequence[Hashable], fitted: Sequence[Hashable], needed: Sequence[Hashable], owner: str
+) -> dict[Hashable, Hashable]:
+    """For each of the `needed` columns of the `fitted` table, in turn, which of `names` it is.
+
+    Names are never matched with positions, since nothing shows that the order is the same.
+    """
+    places, fitted_places = _places(names), _places(fitted)
+    if places is None and fitted_places is None:
+        if set(needed) <= set(names):
+            return {name: name for name in needed}
+        spelt = {str(name): name for name in names}
+        return {spelt[column_named(str(name), list(spelt))]: name for name in needed}
+    if set(needed) <= set(names) and not all(isinstance(name, int) for name in (*names, *fitted)):
+        return {name: name for name in needed}
+    if len(names) != len(fitted):
+        raise InputError(
+            f"X has {len(names)} features, but {owner} is expecting {len(fitted)} features as "
+            "input."
+        )
+    if len(names) == 1:
+        return {names[0]: fitted[0]}
+    if places is None:
+        raise InputError(
+            f"{owner} was fitted without column names, so it cannot tell which column of X is "
+            "which. Fit it on a frame, or pass an array with the columns in their fitted order."
+        )
+    if fitted_places is None:
+        raise InputError(
+            f"X has no column names, and {owner} was fitted with names. Pass a frame with the "
+            f"columns {', '.join(map(repr, needed[:5]))}{', ...' * (len(needed) > 5)}."
+        )
+    by_place = {place: name for name, place in places.items()}
+    return {by_place[fitted_places[name]]: name for name in needed}
+
+
+def _places(names: Sequence[Hashable]) -> dict[Hashable, int] | None:
+    """If the names only count the columns, as those do that pandas and Polars give an array."""
+    counted = {str(place): place for place in range(len(names))}
+    places = {name: counted.pop(str(name).removeprefix("column_"), -1) for name in names}
+    return None if counted else places
 
 
 def _filled(column: Typed) -> int:

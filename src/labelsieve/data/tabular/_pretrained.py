@@ -31,9 +31,10 @@ class Pretrained:
         transformers.logging.disable_progress_bar()
         try:
             # Neither option can run code that comes with the model.
-            self._model = transformers.AutoModel.from_pretrained(
-                name, use_safetensors=True, trust_remote_code=False
-            ).eval()
+            model, loading = transformers.AutoModel.from_pretrained(
+                name, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+            )
+            self._name, self._model = name, model.eval()
             self.sees_images = self._model.main_input_name == "pixel_values"
             kind = (
                 transformers.AutoImageProcessor if self.sees_images else transformers.AutoTokenizer
@@ -50,6 +51,13 @@ class Pretrained:
             raise InputError(
                 f"{name!r} is no encoder. Try sentence-transformers/all-MiniLM-L6-v2 for text."
             )
+        # Weights that the files lack are drawn afresh at each loading. Most are a pooler's, which
+        # the vectors do not pass through. As NaN they are always the same, and show if they count.
+        self._untrained = []
+        for key, weights in self._model.named_parameters():
+            if key in loading["missing_keys"] and weights.min() != weights.max():
+                weights.data.fill_(np.nan)
+                self._untrained.append(key)
         # Retrained weights under the same name must not be served from the cache.
         digest = hashlib.sha256(type(self._model).__name__.encode())
         for weights in self._model.parameters():
@@ -77,6 +85,11 @@ class Pretrained:
                 )
                 mask: Any = tokens["attention_mask"][..., None]
                 pooled = (self._model(**tokens).last_hidden_state * mask).sum(dim=1)
+            if self._untrained and pooled.isnan().any():
+                raise InputError(
+                    f"The files of {self._name!r} lack weights that it needs, such as "
+                    f"{self._untrained[0]}. Name another model."
+                )
             return torch.nn.functional.normalize(pooled.float()).numpy()
 
 

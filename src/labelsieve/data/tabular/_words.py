@@ -27,6 +27,10 @@ class Terms:
     kept: NDArray[np.int64]
     weights: NDArray[np.float32]
 
+    def __post_init__(self) -> None:
+        if not self.kept.shape == self.weights.shape == (len(self.kept),):
+            raise ValueError("its terms do not fit their weights")
+
     @classmethod
     def of(cls, matrix: sparse.csr_array, most: int, by_rarity: bool) -> "Terms":
         rows = np.bincount(matrix.indices)
@@ -39,9 +43,14 @@ class Terms:
         """Only the kept columns, with each row scaled to length 1."""
         matrix = matrix[:, self.kept]
         matrix.data *= self.weights[matrix.indices]
-        lengths = np.sqrt(matrix.power(2).sum(axis=1))
-        matrix.data /= np.repeat(np.maximum(lengths, 1e-20), np.diff(matrix.indptr))
-        return matrix
+        return unit_rows(matrix)
+
+
+def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Scales each row to length 1, in place."""
+    lengths = np.sqrt(matrix.power(2).sum(axis=1))
+    matrix.data /= np.repeat(np.maximum(lengths, 1e-20), np.diff(matrix.indptr))
+    return matrix
 
 
 def term_counts(texts: pl.Series) -> list[sparse.csr_array]:
