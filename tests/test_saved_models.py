@@ -163,7 +163,7 @@ def test_no_damaged_array_gets_past_loading_to_crash_a_prediction(tmp_path):
     ls.RobustClassifier().fit(table.drop("label"), table["label"]).save(tmp_path / "m")
     members, refused = contents(tmp_path / "m"), 0
     for name, array in arrays_in(members).items():
-        for damaged in (array[:-1], array[..., None], array.astype("i8") * 10**6 - 1):
+        for damaged in (array[:-1], array[..., None], np.full(array.shape, 10**6, "i4")):
             file = io.BytesIO()
             np.save(file, damaged)
             with zipfile.ZipFile(tmp_path / "damaged", "w") as archive:
@@ -212,6 +212,16 @@ def test_names_are_never_matched_with_positions(name):
         on_frame.predict(X[:, ::-1])
     with pytest.raises(ls.InputError, match="no column 'a'"):
         on_frame.predict(frame.rename(columns={"a": "z"}))
+
+
+@pytest.mark.parametrize("name", ["robust", "c45"])
+def test_codes_are_read_as_they_were_learned(name):
+    numbers = pd.DataFrame({"shop": np.arange(120) % 6 * 10, "x": blobs(120)[0][:, 0]})
+    codes, y = numbers.astype({"shop": "category"}), np.arange(120) % 2
+    for fitted, given in ((numbers, codes), (codes, numbers)):
+        model = ls.named_model(name).fit(fitted, y)
+        assert np.array_equal(model.predict_proba(given), model.predict_proba(fitted))
+    assert model.predict([{"shop": 10, "x": 0.0}]) == 1 and model.score(numbers, y) == 1
 
 
 def test_a_cnn_finds_its_pixels_by_name():

@@ -22,7 +22,7 @@ PARTS = {
     "Embedding": Part(tabular.Embedding, "model fingerprint column"),
     "TableEncoder": Part(tabular.TableEncoder, "scales categories vocabularies"),
     "Scale": Part(tabular.Scale, "name aspect middle spread mean deviation"),
-    "Levels": Part(tabular.Levels, "name levels is_hashed"),
+    "Levels": Part(tabular.Levels, "name levels is_hashed are_codes"),
     "Vocabulary": Part(tabular.Vocabulary, "name kind parts"),
     "Terms": Part(tabular.Terms, "kept weights"),
     "Committee": Part(

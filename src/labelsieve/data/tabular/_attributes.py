@@ -1,7 +1,7 @@
 """A table as the classic methods define it: plain numbers, and categories, with missing cells."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -55,7 +55,7 @@ class Attributes(Inputs):
         wordy_names = {one.name for one in texts}
         plain = (one for one in columns if one.kind == "text" and one.name not in wordy_names)
         found = filter(None, (Levels.of(one.name, one.cells) for one in plain))
-        categories = [Levels(one.name, one.levels[:_MOST_LEVELS]) for one in found]
+        categories = [replace(one, levels=one.levels[:_MOST_LEVELS]) for one in found]
         if anonymise:
             cells_of = {one.name: one.cells for one in columns if one.kind == "text"}
             categories = [one.anonymised(one.codes(cells_of[one.name]))[0] for one in categories]

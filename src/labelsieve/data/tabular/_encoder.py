@@ -1,6 +1,7 @@
 """A whole table as numbers, category codes and weighted terms, by scales learned from it."""
 
 import hashlib
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,6 +29,7 @@ OTHER = 0  # the code of a category that was rare or not seen
 
 _MOST_LEVELS = 10_000
 _FEW_LEVELS = 30
+_CODE = re.compile(r"(-?(0|[1-9]\d*)(\.\d*[1-9])?)?")  # as a number is printed, or a blank
 _SCALING_ROWS, _CELLS_AT_ONCE = 2000, 2**18
 _FARTHEST = 12  # standard deviations
 # A median is a cell, so a scale's figures are rounded. At this many steps, no audit changes by more
@@ -97,6 +99,7 @@ class Levels:
     name: Hashable
     levels: list[str]
     is_hashed: bool = False
+    are_codes: bool = False  # all are numbers, which new rows may give as such
 
     @classmethod
     def of(cls, name: Hashable, texts: pl.Series) -> "Levels | None":
@@ -107,7 +110,8 @@ class Levels:
             counts[level] = counts.get(level, 0) + count
         common = sorted((-count, text) for text, count in counts.items() if count > 1)
         if len(counts) > 1 and -sum(count for count, _ in common) > len(texts) / 4:
-            return cls(name, [text for _, text in common[:_MOST_LEVELS]])
+            are_codes = all(map(_CODE.fullmatch, counts))
+            return cls(name, [text for _, text in common[:_MOST_LEVELS]], are_codes=are_codes)
         return None
 
     def codes(self, texts: pl.Series) -> NDArray[np.int32]:
@@ -116,20 +120,16 @@ class Levels:
         keys = map(self._digest, map(_level, distinct)) if self.is_hashed else map(_level, distinct)
         return np.array([known.get(key, OTHER) for key in keys], np.int32)[which]
 
-    def hashed(self) -> "Levels":
-        """The same codes, from digests in place of the names."""
-        digests = self.levels if self.is_hashed else list(map(self._digest, self.levels))
-        return Levels(self.name, digests, True)
-
     def anonymised(self, codes: NDArray[np.integer]) -> tuple["Levels", NDArray[np.int32]]:
         """Hashed, and without the categories that few `codes` have. Also gives the new codes."""
         is_common = np.bincount(codes, minlength=len(self.levels) + 1) >= FEWEST_ROWS_OF_A_NAME
         is_common[OTHER] = False
         last = np.flatnonzero(is_common).max(initial=0)
         # No digest is empty, so a rare category among common ones keeps their codes in place.
-        digests = zip(self.hashed().levels[:last], is_common[1:], strict=False)
+        digests = zip(map(self._digest, self.levels[:last]), is_common[1:], strict=False)
         kept = [digest if is_kept else "" for digest, is_kept in digests]
-        return Levels(self.name, kept, True), np.where(is_common[codes], codes, OTHER).astype("i4")
+        codes = np.where(is_common[codes], codes, OTHER).astype(np.int32)
+        return replace(self, levels=kept, is_hashed=True), codes
 
     def _digest(self, level: str) -> str:
         return hashlib.blake2s(f"{self.name}\n{level}".encode(), digest_size=8).hexdigest()

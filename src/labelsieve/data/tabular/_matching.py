@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from labelsieve.data._columns import Table, Typed
+from labelsieve.data._columns import Table, Typed, are_codes, factorized
 from labelsieve.data._limits import check_row_count
 from labelsieve.data._names import column_named
 from labelsieve.errors import InputError
@@ -43,14 +44,18 @@ class Inputs:
             absent = set(self.needed) - {column.name for column in columns}
             if len(absent) < len(self.needed):
                 columns += [Typed(name, "number", np.full(height, np.nan)) for name in absent]
-        return self._matched(columns, owner), height
-
-    def _matched(self, columns: list[Typed], owner: str) -> list[Typed]:
         if [column[:2] for column in columns] == self.kinds and len(columns) == len(self.inputs):
-            return columns
+            return columns, height
+        return self._matched(columns, _code_columns(X), owner), height
+
+    def _matched(self, columns: list[Typed], coded: set[Hashable], owner: str) -> list[Typed]:
         names = list(dict.fromkeys(column.name for column in columns))
         known, kinds = matched_names(names, self.inputs, self.needed, owner), set(self.kinds)
-        columns = [one._replace(name=known[one.name]) for one in columns if one.name in known]
+        columns = [
+            self._as_learned(one._replace(name=known[one.name]), one.name in coded)
+            for one in columns
+            if one.name in known
+        ]
         fitting = {column.name for column in columns if column[:2] in kinds}
         for column in columns:
             if column.name not in fitting and _filled(column) > 2:
@@ -62,6 +67,32 @@ class Inputs:
                     f"{learned}. Pass it as it was in training."
                 )
         return columns
+
+    def _as_learned(self, column: Typed, is_coded: bool) -> Typed:
+        """A code such as 7 is a category in a pandas Categorical, and a number anywhere else."""
+        name, kind, cells = column
+        if is_coded and name in self._learned_as_numbers:
+            return Typed(name, "number", cells.cast(pl.Float64).to_numpy())
+        if kind == "number" and name in self._learned_as_codes:
+            which, codes = factorized(cells)
+            texts = [None if code != code else str(code).removesuffix(".0") for code in codes]
+            return Typed(name, "text", pl.Series(texts, dtype=pl.String).gather(which))
+        return column
+
+    @cached_property
+    def _learned_as_numbers(self) -> set[Hashable]:
+        return {name for name, kind in self.kinds if kind == "number"}
+
+    @cached_property
+    def _learned_as_codes(self) -> set[Hashable]:
+        encoder: Any = getattr(self, "encoder", self)  # `Attributes` are their own
+        codes = {levels.name for levels in encoder.categories if levels.are_codes}
+        return codes - self._learned_as_numbers
+
+
+def _code_columns(X: Any) -> set[Hashable]:
+    dtypes = Table(X).data.dtypes.items() if hasattr(X, "iloc") else ()
+    return {name for name, dtype in dtypes if are_codes(dtype)}
 
 
 def matched_names(
