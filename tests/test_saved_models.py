@@ -122,6 +122,21 @@ def test_the_only_row_of_a_class_leaves_no_trace():
     assert proba[0, 2] < 0.1
 
 
+def test_a_table_too_small_to_hide_a_row_is_learned_but_not_saved(tmp_path):
+    X, y = np.array([[0.1, 0.3], [0.2, 0.1], [9.1, 9.3], [9.2, 9.1]]), [0, 0, 1, 1]
+    model = ls.RobustClassifier().fit(X, y)
+    assert model.score(X, y) == 1
+    with pytest.raises(ls.InputError, match="lacks two classes of 3 rows"):
+        model.save(tmp_path / "m")
+
+
+def test_a_copy_of_the_label_does_not_hide_its_mistakes_from_the_estimator():
+    X, truth = blobs(ROWS)
+    y = noisy(truth)
+    model = ls.RobustClassifier().fit(pl.DataFrame(X).with_columns(old=y), y)
+    assert list(model.left_out_) == ["old"] and model.flagged_[y != truth].mean() > 0.9
+
+
 def test_a_table_of_a_few_categories_is_still_learned():
     colours = np.random.default_rng(0).choice(["red", "green", "blue"], ROWS)
     truth = np.unique(colours, return_inverse=True)[1]

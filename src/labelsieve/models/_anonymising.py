@@ -42,6 +42,9 @@ _MOST_FITTED_ROWS = 20_000  # the gain shrinks as rows grow dense, and the cost 
 
 def anonymised(prepared: Prepared, judgement: Judgement) -> tuple[Preparer, Committee]:
     committee, is_labelled = judgement.committee(), judgement.verdicts.given != NO_LABEL
+    is_rare = np.bincount(judgement.verdicts.given[is_labelled]) < FEWEST_ROWS
+    if np.count_nonzero(~is_rare) < 2:  # nothing would be left, so it stays whole and is not saved
+        return prepared.preparer, committee
     # Copies count as rows: in a table of a few categories, every row has hundreds.
     copies = np.bincount(judgement.places[is_labelled])
     features = prepared.features if is_labelled.all() else prepared.features[is_labelled]
@@ -59,8 +62,6 @@ def anonymised(prepared: Prepared, judgement: Judgement) -> tuple[Preparer, Comm
         if len(points) <= _MOST_FITTED_ROWS and committee.blend.weights[len(PULLS) + KRIGING] > 0:
             kriged = _kriging_targets(prototypes, targets, points, committee.targets)
     bins = committee.bins.anonymised(features)
-    labels = judgement.verdicts.given[is_labelled]
-    is_rare = np.bincount(labels, minlength=targets.shape[1]) < FEWEST_ROWS
     indicators = bins.rows(features, np.zeros((len(features), 0), np.float32))[0]
     weights = committee.linear.weights
     dense = len(weights) - len(committee.bayes)
@@ -71,6 +72,7 @@ def anonymised(prepared: Prepared, judgement: Judgement) -> tuple[Preparer, Comm
     return replace(prepared.preparer, encoder=encoder), Committee(
         *(layout, space, bins, prototypes, targets, forest, densities),
         *(Linear(linear), bayes, committee.blend, kriged),
+        holds_rows=False,
     )
 
 
@@ -149,8 +151,7 @@ def _without_classes(
 ) -> tuple[Floats, Floats]:
     """The weights of a class of one row spell that row out, and so does the sum of the others'."""
     linear[1:, :, is_rare] = 0
-    if not is_rare.all():
-        linear[1:, :, ~is_rare] -= linear[1:, :, ~is_rare].mean(axis=2, keepdims=True)
-        bayes -= bayes[:, ~is_rare].mean(axis=1, keepdims=True)
+    linear[1:, :, ~is_rare] -= linear[1:, :, ~is_rare].mean(axis=2, keepdims=True)
+    bayes -= bayes[:, ~is_rare].mean(axis=1, keepdims=True)
     bayes[:, is_rare] = 0
     return linear, bayes

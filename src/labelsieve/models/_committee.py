@@ -54,6 +54,7 @@ class Committee:
     bayes: Floats
     blend: Blend
     kriged: Floats | None = None  # targets for the kriging, if it has its own
+    holds_rows: bool = True
 
     def proba(self, features: Features) -> NDArray[np.float64]:
         """Row, true class."""

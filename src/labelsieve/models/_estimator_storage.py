@@ -19,7 +19,7 @@ from labelsieve.models._batch_rad import BatchRAD
 from labelsieve.models._c45_tree import Tree
 from labelsieve.models._estimator_checks import check_arrays
 from labelsieve.models._estimators import keeps_rows, objects_in
-from labelsieve.models._storage import OF_SINGLE_ROWS, PARTS
+from labelsieve.models._storage import OF_SINGLE_ROWS, PARTS, refuse_rows_of_default_model
 from labelsieve.models._tuning import Tuned
 from labelsieve.models.c45 import C45
 from labelsieve.models.catalogue import Encoded
@@ -95,6 +95,7 @@ def check_loadable(estimator: Any) -> None:
 
 def _refuse_rows(estimator: Any) -> None:
     for part in objects_in(estimator, lambda part: not getattr(part, "is_aggregated_", False)):
+        refuse_rows_of_default_model(vars(part))
         if keeps_rows(part) and any(name.endswith("_") for name in vars(part)):
             raise InputError(
                 f"A fitted {type(part).__name__} holds its training rows, and so would the file. "

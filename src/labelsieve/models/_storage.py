@@ -26,7 +26,8 @@ PARTS = {
     "Vocabulary": Part(tabular.Vocabulary, "name kind parts"),
     "Terms": Part(tabular.Terms, "kept weights"),
     "Committee": Part(
-        Committee, "layout space bins points targets forest densities linear bayes blend kriged"
+        Committee,
+        "layout space bins points targets forest densities linear bayes blend kriged holds_rows",
     ),
     "Layout": Part(Layout, "levels gappy topics"),
     "Space": Part(Space, "sizes centre axes evening"),
@@ -45,6 +46,8 @@ _WRAPPED = ("estimator", "estimator_")
 
 
 def write_model(path: Path, attributes: dict[str, Any], with_rows: bool) -> None:
+    if not with_rows:
+        refuse_rows_of_default_model(attributes)
     own = {k: v for k, v in attributes.items() if k not in (*_WRAPPED, *OF_SINGLE_ROWS)}
     # A generator's state and a folder on this machine mean nothing to a fitted model elsewhere.
     own |= {"images": None, "random_state": _plain_seed(own["random_state"])}
@@ -72,6 +75,15 @@ def read_model(path: Path, trusted_types: Sequence[str]) -> dict[str, Any]:
         content = read("estimator.skops")
         wrapped = estimators.loaded(content, header["scikit-learn"], trusted_types)
         return attributes | {name: wrapped[name] for name in _WRAPPED}
+
+
+def refuse_rows_of_default_model(attributes: dict[str, Any]) -> None:
+    if "committee_" in attributes and attributes["committee_"].holds_rows:
+        raise InputError(
+            "This model holds its training rows, and so would the file: an earlier release fitted "
+            f"it, or its table lacks two classes of {tabular.FEWEST_ROWS} rows. Train on more "
+            "rows, or call RobustClassifier.save(path, with_rows=True)."
+        )
 
 
 def check_default_model(attributes: dict[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """The scikit-learn estimator."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -28,6 +29,7 @@ from labelsieve.models._estimators import (
 )
 from labelsieve.models._judging import check_size, judge
 from labelsieve.models._notes import notes_on
+from labelsieve.models._spare_leaks import has_spare_leaks
 from labelsieve.models._storage import file_columns, read_model, write_model
 from labelsieve.models._verdicts import Verdicts
 
@@ -61,7 +63,7 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
     noise_matrix_
         The chance that each true class (down) gets each label (across).
     left_out_
-        The columns that were taken for ids or paths, each with which.
+        The columns that were taken for ids, paths or records of the label, each with which.
 
     Examples
     --------
@@ -103,7 +105,7 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
     def fit_and_judge(
         self, X: Any, y: Any, groups: Any, trusted: Any, original: Any, progress: Progress
     ) -> tuple[Verdicts | None, list[str]]:
-        """For `labelsieve train`, which also leaves out copies of the label, and takes notes."""
+        """For `labelsieve train`, which leaves out every copy of the label, and takes notes."""
         return self._fit(X, y, groups, trusted, original, self._choices(progress=progress))
 
     def _choices(self, **others: Any) -> Choices:
@@ -128,6 +130,8 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
             self.estimator_ = anonymising_clone(self.estimator).fit(rows_of(X, rows), labels)
             return None, []
         check_size(targets)
+        if not choices.suspects_label_copies and has_spare_leaks(columns, targets, self.use):
+            choices = replace(choices, suspects_label_copies=True)
         prepared = Prepared.of(columns, targets, choices)
         seed = int(check_random_state(self.random_state).randint(2**31))
         trusted = trusted_mask(trusted, len(targets.given))
