@@ -33,6 +33,8 @@ def leaking_columns(y):
         "date": (seconds * 1e6).astype("datetime64[us]"),
         "score": y + random.normal(0, 0.05, rows),
         "is ant": y == 0,
+        "finer code": 3 * y + random.integers(0, 3, rows),
+        "blank for ants": np.where(y == 0, np.nan, y),
     }
 
 
@@ -93,6 +95,13 @@ def test_an_honestly_strong_column_stays_and_shows_the_wrong_labels(name):
     found = ls.audit(table, y)
     assert not found.left_out
     assert f1_score(y != truth, found.flagged) > 0.8
+
+
+def test_a_rule_on_a_rating_ranks_its_two_wrong_labels_first():
+    rating = np.random.default_rng(5).integers(1, 7, ROWS)
+    y = (rating > 3) ^ (np.arange(ROWS) < 2)
+    found = ls.audit(np.c_[X[:, :2], rating], y)
+    assert not found.left_out and set(np.argsort(-found.p_wrong)[:2]) == {0, 1}
 
 
 def test_strong_columns_stay_when_no_label_is_wrong():

@@ -87,9 +87,8 @@ def judge(
         is_unassessed = grouping.unassessable(labels, folds, classes)
         is_settled = is_trusted | is_unassessed[labels]
         with one_blas_thread():
-            return CrossFit(
-                features, labels, groups, folds, is_settled, seed, checked
-            ), is_unassessed
+            fit = CrossFit(features, labels, groups, folds, is_settled, seed, checked)
+        return fit, is_unassessed
 
     fit, is_unassessed = fitted(groups)
     # The fit has searched for each row's neighbours, so a table with no near-copies pays little.

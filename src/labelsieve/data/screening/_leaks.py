@@ -25,7 +25,13 @@ LABEL_COPY, LABEL_ORDER = "a copy of the label", "the order of labelling"
 
 _FEWEST_ROWS = 20
 _SAMPLE = 800  # rows; the cost of an `Opinion` grows with the cube of this
-_RECORDS = ("names", "code", "time", "count")  # the forms that keeping records of labels gives
+_RECORDS = (
+    "names",
+    "code",
+    "finer",
+    "time",
+    "count",
+)  # the forms that keeping records of labels gives
 _MOST_AT_ONCE = 4  # more measurements than this that tell the labels bear each other out
 # A column's misses, as a share of the others'. An honest vote in a parliament's table makes 0.4.
 _BETTER, _FAR_BETTER, _FLAWLESS = 0.6, 1 / 3, 0.05
@@ -62,8 +68,8 @@ def leaks(columns: Sequence[Typed], targets: Targets) -> dict[Hashable, str]:
 def _flawless(suspects: Sequence[Suspect], labels: Codes) -> list[Suspect]:
     most = _FLAWLESS * misses_of_guessing(labels) / 2
     measured = [one for one in suspects if one.form == "other" and one.misses <= most]
-    parts = [one for one in suspects if one.form == "part"]
-    return parts + (measured if len(measured) <= _MOST_AT_ONCE else [])
+    coarser = [one for one in suspects if one.form == "coarser"]
+    return coarser + (measured if len(measured) <= _MOST_AT_ONCE else [])
 
 
 def _is_leak(suspect: Suspect, opinion: Opinion, labels: Codes) -> bool:
@@ -114,7 +120,7 @@ def _is_followed(suspect: Suspect, opinion: Opinion, labels: Codes) -> bool:
 
     So it is when the label comes from the column. A record of the label knows no such degrees.
     """
-    if suspect.form in ("code", "part") or suspect.column.kind == "text":
+    if suspect.form in ("code", "coarser") or suspect.column.kind == "text":
         return False
     sizes = np.maximum(np.bincount(labels, minlength=opinion.shares.shape[1]), 1)
 

@@ -18,10 +18,16 @@ Rows = NDArray[np.intp]
 Codes = NDArray[np.integer]
 Values = NDArray[np.float64]
 
-# copy: its few values give the labels all but exactly. names: it holds the classes' own names.
-# code: it has one value for each class. time, count: it rises, one class after another.
-# part: the labels give its values exactly, as of a broader class. other: any measurement.
-Form = Literal["copy", "names", "code", "time", "count", "part", "other"]
+Form = Literal[
+    "copy",  # a value for each class, all but exactly
+    "names",  # the classes' own names, which differ from the labels in some rows
+    "code",  # the same under other names
+    "finer",  # a few values for each class, exactly
+    "coarser",  # a value for several classes, exactly
+    "time",  # it rises, one class after another
+    "count",  # likewise
+    "other",
+]
 
 _GLANCE = 256  # rows, which tell a share of misses to within about 0.03
 # Of the misses of guessing. By `_neighbours_guess`, a column of pure noise makes 0.5 or more.
@@ -100,7 +106,8 @@ def suspect_of(column: Typed, rows: Rows, targets: Targets) -> Suspect:
     which, distinct = factorized(values)
     is_filled, merged = ~np.isnan(values), np.arange(classes)
     # A few blanks contradict no label. Many are a value like any other.
-    is_told = is_filled | (is_filled.mean() <= 0.5)
+    skips_blanks = bool(is_filled.mean() > 0.5)
+    is_told = is_filled | (not skips_blanks)
     form: Form = "other"
     if column.kind == "date" or len(distinct) > min(_VALUES_A_CLASS * classes, len(rows) // 5):
         order, guess = np.argsort(values, kind="stable")[: is_told.sum()], labels.copy()
@@ -111,14 +118,18 @@ def suspect_of(column: Typed, rows: Rows, targets: Targets) -> Suspect:
 
     joint = pair_counts(which, labels, len(distinct), classes)
     guess = joint.argmax(axis=1)[which]
+    if np.array_equal(guess, labels) and len(np.unique(labels[~is_filled])) == 1:
+        skips_blanks, is_told = False, np.ones_like(is_told)  # the blank is one class's value
     if is_code := _is_code(which[is_told], guess[is_told], labels[is_told]):
         form = "names" if _spells(column, rows, guess, targets) else "code"
         guess = np.where(is_told, guess, labels)
     misses = int(np.sum(guess != labels))
-    if misses < _MOST_MISSES * misses_of_guessing(labels) and _is_copy(column, targets, is_code):
+    if is_code and _share_of_misses(column, targets, skips_blanks) <= _EXACT:
         form = "copy"
-    elif form != "names" and _follows_labels(values, labels):
-        form, guess, misses, merged = "part", labels, 0, joint.argmax(axis=0)
+    elif not is_code and not misses and not _share_of_misses(column, targets, skips_blanks=False):
+        form = "finer"
+    elif not is_code and _follows_labels(values, labels):
+        form, guess, misses, merged = "coarser", labels, 0, joint.argmax(axis=0)
     return Suspect(column, form, values, guess, misses, merged)
 
 
@@ -140,18 +151,18 @@ def _spells(column: Typed, rows: Rows, guess: Codes, targets: Targets) -> bool:
     return bool(np.mean(texts.to_numpy() == spelt[guess]) > 0.5)
 
 
-def _is_copy(column: Typed, targets: Targets, skips_blanks: bool) -> bool:
-    """By all rows, since a sample would miss the few wrong labels that an honest column shows."""
+def _share_of_misses(column: Typed, targets: Targets, skips_blanks: bool) -> float:
+    """Of those of guessing. By all rows: a sample may lack the few that an honest column has."""
     rows = np.flatnonzero(targets.given >= 0)
     values, labels = values_of(column, rows), targets.given[rows]
     if skips_blanks:
         values, labels = values[~np.isnan(values)], labels[~np.isnan(values)]
     which, distinct = factorized(values)
     classes = len(targets.classes)
-    if len(distinct) > _VALUES_A_CLASS * classes:
-        return False
+    if len(distinct) > _VALUES_A_CLASS * classes or not misses_of_guessing(labels):
+        return 1.0
     hits = pair_counts(which, labels, len(distinct), classes).max(axis=1).sum()
-    return bool(len(labels) - hits <= _EXACT * misses_of_guessing(labels))
+    return float(len(labels) - hits) / misses_of_guessing(labels)
 
 
 def _form_of_order(column: Typed, values: Values, guess: Codes, classes: int) -> Form:
