@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 from polars.testing import assert_frame_equal
-from tables_for_tests import TOPICS, blobs, noisy
+from tables_for_tests import TOPICS, blobs, noisy, texts
 
 import labelsieve as ls
 from labelsieve.data import ReadOptions, read_table
@@ -90,6 +90,11 @@ def test_minus_one_stays_a_class_of_a_signed_scale(values):
     classes = sorted(set(map(str, values)))
     assert trained("t.csv") == (classes, 240)
     assert sorted(ls.learn("t.csv", "label", method="slim").classes) == classes
+
+
+def test_a_few_short_texts_show_that_minus_one_is_a_sentiment():
+    saved(pl.DataFrame({"text": texts(TRUTH), "label": GIVEN - 1}).head(90))
+    assert sorted(ls.learn("t.csv", "label", method="slim").classes) == ["-1", "0", "1"]
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,11 @@ from labelsieve.data._labels import (
     Spellings,
     check_class_count,
     loose_label,
+    minus_one_beside,
 )
 from labelsieve.data._limits import check_row_count
 from labelsieve.data._live import Habits, Live
-from labelsieve.data._measurements import refuse_whole_measurements
+from labelsieve.data._measurements import refuse_whole_measurements, stands_apart
 from labelsieve.data._names import as_names, column_named, find_column, loose_name, no_such_column
 from labelsieve.data._reading import Block, read_blocks
 from labelsieve.data._request import ReadOptions
@@ -77,6 +78,7 @@ __all__ = [
     "label_codes",
     "loose_label",
     "loose_name",
+    "minus_one_beside",
     "no_such_column",
     "read_blocks",
     "read_classes",
@@ -90,6 +92,7 @@ __all__ = [
     "several_labels",
     "sparse_entries",
     "stacked",
+    "stands_apart",
     "table_text",
     "table_writer",
     "trusted_mask",

@@ -56,10 +56,12 @@ def refuse_measurements(distinct: pl.Series, rows: int, may_be_codes: bool) -> N
         )
 
 
-def is_minus_one_a_class(others: Collection[str], matching: Matching) -> bool:
-    """Beside those classes. Elsewhere it is the mark that many tools give a row with no label."""
-    is_signed = any(re.fullmatch(r"-\d+(\.\d+)?", name) for name in others)
-    return is_signed or set(others) <= ({"1"} if matching == "loose" else {"0", "1"})
+def minus_one_beside(others: Collection[str]) -> Literal["class", "doubtful", "no label"]:
+    """What -1 is among those classes. Many tools give it to a row with no label."""
+    if set(others) <= {"1"} or any(re.fullmatch(r"-\d+(\.\d+)?", name) for name in others):
+        return "class"
+    are_numbered = all(name.isdecimal() for name in others) and not set(others) <= {"0", "1"}
+    return "no label" if are_numbered else "doubtful"
 
 
 def _lists_several(name: str, known: Collection[str]) -> bool:
@@ -140,9 +142,11 @@ class LabelReader:
         self._classes.update(dict.fromkeys(lists, ""))
         if self._judges_minus_one and MINUS_ONE in known:
             others = known - {MINUS_ONE}
-            if MINUS_ONE in new and not is_minus_one_a_class(others, self._matching):
+            meaning = minus_one_beside(others)
+            is_kept = meaning == "class" or (meaning, self._matching) == ("doubtful", "auto")
+            if MINUS_ONE in new and not is_kept:
                 self._classes[MINUS_ONE] = ""
-            elif "0" in others and self._classes:  # too late for the features to be asked
+            elif meaning != "class" and self._classes:  # too late for the features to be asked
                 self._note("The label '-1' is read as a class. For no label, leave it blank.")
 
     def _class_of(self, spelling: str) -> str | None:

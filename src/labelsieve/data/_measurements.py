@@ -1,4 +1,4 @@
-"""Whether whole numbers name classes or measure something, by what the features do along them.
+"""Whether numbers name classes, by what the features do along them.
 
 Rows of age 41 look like rows of age 42. Rows of class 41 look no more like those of class 42 than
 like any others.
@@ -23,6 +23,9 @@ _FULL_WEIGHT_ROWS = 20  # so that one common value, such as 40 hours a week, doe
 # classes, and over this for the ages and working hours of the adult census table.
 _SMOOTH = 0.5
 _ORDERS = 1000  # random ones, all of which the true order must beat
+# Of the squared distance between two classes. An uneven mix of both gives up to 0.25, and a third
+# class that is as far from each gives 0.75.
+_OWN_CLASS = 0.3
 _APART = 4  # deviations between neighbours, beyond which they hardly overlap
 
 
@@ -47,6 +50,27 @@ def refuse_whole_measurements(X: Any, y: Any) -> None:
             "numbers into a few. If they are classes, pass --labels exact (in Python, pass them "
             "as text)."
         )
+
+
+def stands_apart(X: Any, places: NDArray[np.intp]) -> bool:
+    """Whether the rows at place 0 differ from the rest as the classes at the other places do."""
+    rows = np.sort(np.random.default_rng(0).permutation(len(places))[:_MOST_ROWS])
+    places = np.unique(np.r_[0, places[rows]], return_inverse=True)[1][1:]
+    sizes, is_first = np.bincount(places), places == 0
+    features = _standardised(Table(X)[rows.tolist()], places)
+    if not len(features) or not 0 < sizes[0] < len(rows):
+        return False
+
+    def distance(one: NDArray[np.bool_], other: NDArray[np.bool_]) -> float:
+        """Squared, between two groups' means, less what sampling adds."""
+        weights = one / one.sum() - other / other.sum()
+        return float(np.sum((features @ weights) ** 2) - len(features) * (weights @ weights))
+
+    found, random = distance(is_first, ~is_first), np.random.default_rng(0)
+    largest = 1 + np.argsort(-sizes[1:], kind="stable")[:2]
+    usual = distance(places == largest[0], places == largest[1]) if len(largest) > 1 else 0
+    shuffled = (random.permutation(is_first) for _ in range(_ORDERS))
+    return found > _OWN_CLASS * usual and all(found > distance(one, ~one) for one in shuffled)
 
 
 def _standardised(table: Table, places: NDArray[np.intp]) -> NDArray[np.float64]:

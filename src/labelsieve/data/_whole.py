@@ -6,7 +6,14 @@ from pathlib import Path
 import polars as pl
 
 from labelsieve.data._columns import MIXED, SPARSE
-from labelsieve.data._labels import MINUS_ONE, LabelReader, Matching, Spellings, loose_label
+from labelsieve.data._labels import (
+    MINUS_ONE,
+    LabelReader,
+    Matching,
+    Spellings,
+    loose_label,
+    minus_one_beside,
+)
 from labelsieve.data._limits import MAX_TABLE_GB, check_bytes, check_column_count, check_row_count
 from labelsieve.data._reading import Block, read_blocks
 from labelsieve.data._request import ReadOptions
@@ -124,7 +131,7 @@ def read_with_votes(
     if matching != "exact" and MINUS_ONE in voted - own:
         if len(own) > 1:  # the labels show what the classes are
             matching = "loose"
-        elif matching == "auto" and "0" in voted and voted <= {MINUS_ONE, "0", "1"}:
+        elif matching == "auto" and minus_one_beside((own | voted) - {MINUS_ONE}) == "doubtful":
             raise doubtful_minus_one("the votes")
     return read_classes(pl.concat([classes.cast(pl.String), votes]).alias("vote"), matching, note)
 

@@ -2,13 +2,17 @@
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from labelsieve.data import (
     MINUS_ONE,
     Targets,
     doubtful_minus_one,
+    factorized,
     loose_label,
+    minus_one_beside,
     refuse_whole_measurements,
+    stands_apart,
 )
 from labelsieve.errors import InputError
 
@@ -37,25 +41,25 @@ def _refuse_doubtful_minus_one(
     is_marked = spellings.is_in(marks).fill_null(False)
     is_class = bool(classes.filter(is_marked).count())
     others = set(map(loose_label, classes.filter(~is_marked).drop_nulls().unique().cast(pl.String)))
-    if is_class and others not in ({"0"}, {"0", "1"}):
+    if minus_one_beside(others) == "class":
         return
     rows = (is_marked | classes.is_not_null()).arg_true()
     # A labelling rule abstains on most rows, and on ones that the features can tell.
-    is_like_rule = others == {"0"} or is_marked.sum() > len(rows) / 2
-    if (is_class and is_like_rule) or is_class != _are_told_apart(features[rows], is_marked[rows]):
+    is_like_rule = others == {"0"} or ("0" in others and is_marked.sum() > len(rows) / 2)
+    places = np.where(is_marked, 0, 1 + factorized(classes.cast(pl.String))[0])[rows]
+    if (is_class and is_like_rule) or is_class != _is_own_class(features[rows], places):
         raise doubtful_minus_one(f"column {spellings.name!r}")
 
 
-def _are_told_apart(features: pl.DataFrame, is_marked: pl.Series) -> bool:
-    """By their own cells, and not by an id or a column that says which rows were labelled."""
+def _is_own_class(features: pl.DataFrame, places: NDArray[np.intp]) -> bool:
+    """Place 0, by its rows' cells, and not by an id or a column that says which were labelled."""
     from labelsieve.data.tabular import typed_columns, unused  # streams mostly do without these
 
-    if min(is_marked.sum(), (~is_marked).sum()) < _FEWEST_ROWS:
+    if min(np.sum(places == 0), np.sum(places > 0)) < _FEWEST_ROWS:
         return False
-    rows = np.random.default_rng(0).permutation(len(features))[:_MOST_ROWS]
-    left_out = unused(typed_columns(features), (), Targets.of(is_marked, None))
+    left_out = unused(typed_columns(features), (), Targets.of(places == 0, None))
     features = features.drop(map(str, left_out))
-    return bool(features.width) and _evidence(features[rows], is_marked[rows]) > _LOG_ODDS
+    return bool(features.width) and stands_apart(features, places)
 
 
 def _refuse_merged_classes(
