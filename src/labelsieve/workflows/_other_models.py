@@ -43,7 +43,9 @@ def wrapped(chosen: Any, tune: int, table: Labelled, settings: dict[str, Any]) -
     if model.estimator is not None:
         model.estimator = _anonymisable(model.estimator, settings["use"])
         is_ours = isinstance(chosen, str) and ":" not in chosen
-        check_loadable(model.estimator if is_ours else _pilot(model, table))
+        trial = RobustClassifier(clone(model.estimator) if is_ours else _pilot(model, table))
+        trial.find_images_in("")  # as when it is saved
+        check_loadable(trial.estimator)
     return model
 
 
