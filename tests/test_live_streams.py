@@ -1,6 +1,7 @@
 """Malformed records, and a real Redis on loopback."""
 
 import json
+import select
 import shutil
 import socket
 import subprocess
@@ -186,7 +187,13 @@ def test_a_failover_is_waited_out(broker):
         broker.wait_for(500)
         # The replica of a socket that never answers: it ends blocked reads, and takes no writes.
         with socket.create_server(("127.0.0.1", 0)) as silent:
-            broker.client.replicaof("127.0.0.1", silent.getsockname()[1])
+
+            def is_noticed():  # only by a read that is blocked at that moment
+                broker.client.replicaof("no", "one")
+                broker.client.replicaof("127.0.0.1", silent.getsockname()[1])
+                return select.select([learner.stderr], [], [], 0.5)[0]
+
+            wait_until(is_noticed)
             assert b"Waiting for it" in learner.stderr.readline()
             broker.client.replicaof("no", "one")
         broker.add(TABLE[500:600])
