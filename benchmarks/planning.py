@@ -14,8 +14,8 @@ from tables import print_table
 import labelsieve as ls
 from labelsieve.studies.planning._plan import MODELS
 
-CROWD, TRAINED = ls.Tier("crowd", 0.01, 0.3), ls.Tier("trained", 0.04, 0.1)
-EXPERT, REAL_CROWD = ls.Tier("expert", 0.2, 0.02), ls.Tier("crowd", 0.01, "measured")
+CROWD, TRAINED = ls.Tier("crowd", 0.01, 0.3, shared=0), ls.Tier("trained", 0.04, 0.1, shared=0)
+EXPERT, REAL_CROWD = ls.Tier("expert", 0.2, 0.02, shared=0), ls.Tier("crowd", 0.01, "measured")
 PILOT, PILOTS, SPLITS = 500, 4, 20
 TUNED_ON = ("adult", "letter", "pendigits", "satimage", "mnist")
 UNSEEN = ("insects_gradual", "nsl_kdd", "wsn_ds", "google_jobs", "nyc_flights")

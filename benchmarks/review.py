@@ -18,7 +18,7 @@ from scipy import stats
 from tables import geometric_mean, parser_for, print_table
 
 import labelsieve as ls
-from labelsieve.auditing import Queue
+from labelsieve.review.queue import Queue
 
 SETS = (*REAL, "cifar10n")
 VOTED = ("music_genre", "income94", "leaves", "sentence_polarity", "trec_weak", "cifar10n")

@@ -16,7 +16,7 @@ from labelsieve.data._live import Habits
 from labelsieve.data.broker import Address
 from labelsieve.data.rewriting import LabelledFile
 from labelsieve.noise import corrupt
-from labelsieve.workflows._exchange import read_replies
+from labelsieve.review.exchange import read_replies
 from labelsieve.workflows._prices import read_tiers
 
 FUZZ = int(os.environ.get("FUZZ", 0))

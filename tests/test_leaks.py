@@ -131,3 +131,14 @@ def test_pockets_of_a_class_are_not_taken_for_copies():
 def test_screening_needs_no_heavy_import():
     code = "import sys, labelsieve.data.screening; print({'scipy', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_the_classifier_filters_and_studies_leave_leaks_out_too():
+    leaky = np.c_[X, LEAKS["old code"]]
+    model = ls.RobustClassifier().fit(leaky, Y)
+    assert list(model.left_out_) == [5]
+    assert model.score(np.c_[X, np.zeros(ROWS)], TRUTH) > 0.97
+    flagged = [ls.filters.named("enn", 0).fit(table, Y).flagged_ for table in (leaky, X)]
+    assert np.array_equal(*flagged)
+    study = ls.stress(leaky, Y, ["tree"], filters=[], levels=[0], repeats=1, n_jobs=1)
+    assert study.runs["accuracy"].max() < 0.93

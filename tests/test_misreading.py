@@ -320,3 +320,31 @@ def test_many_classes_may_go_by_number(classes, width):
     old = np.where(np.arange(len(labels)) % 50, labels, 0)
     saved(pl.DataFrame(features).with_columns(label=labels, old=old).with_row_index())
     assert ls.corrupt_file("t.csv", "label", "even:0.1", out="copy.csv").rows == 10 * classes
+
+
+def test_a_measurement_is_no_label_in_python_either():
+    with pytest.raises(ls.InputError, match=r"measurements or counts.*as text"):
+        ls.audit(*measured("age"))
+
+
+def test_a_vote_of_minus_one_abstains():
+    votes = np.where(UNLABELLED, -1, GIVEN % 2)
+    saved(pl.DataFrame({"row": range(240), "annotator": "rule", "vote": votes}), "v.csv")
+    saved(FEATURES.with_columns(label=TRUTH % 2))
+    ls.audit_file("t.csv", "label", votes="v.csv", out="audit")
+    assert json.loads(Path("audit/summary.json").read_text())["annotators"][0]["votes"] == 210
+    with pytest.raises(ls.InputError, match="In the votes, -1 could be a class"):
+        ls.audit_file("t.csv", votes="v.csv", ignore=["label"], out="other")
+
+
+def test_a_model_that_learned_numbers_takes_a_categorical_of_them():
+    frame = pd.DataFrame({"shop": TRUTH + 3 * (np.arange(240) % 9), "x": X[:, 0]})
+    model = ls.RobustClassifier().fit(frame, GIVEN)
+    codes = frame.astype({"shop": "category"})
+    np.testing.assert_array_equal(model.predict_proba(codes), model.predict_proba(frame))
+
+
+def test_a_stream_goes_on_with_the_forms_that_it_began_with():
+    table = FEATURES.with_columns(day=AS_NUMBERS["digits"], label=GIVEN)
+    ls.learn(saved(table.head(120)), "label", method="slim", state="state")
+    assert ls.learn(saved(table), "label", method="slim", state="state").rows == 240

@@ -163,7 +163,7 @@ def test_what_cannot_be_planned_is_refused(plan, settings, message):
 )
 def test_a_price_list_is_read_as_people_type_it(text, tmp_path):
     (tmp_path / "prices.csv").write_text(text, encoding="utf-8")
-    expected = [CROWD, ls.Tier("expert", 1.5, 0.005, shared=0)]
+    expected = [ls.Tier("crowd", 0.01, 0.3), ls.Tier("expert", 1.5, 0.005)]
     assert read_tiers(tmp_path / "prices.csv", ls.ReadOptions()) == expected
 
 
@@ -173,7 +173,7 @@ def test_a_price_list_may_be_a_workbook(tmp_path):
             [["Tier", "Price", "Noise"], ["a", 1, 0.3], ["b", 2, "Measured"]]
         ):
             (book.worksheets() or [book.add_worksheet()])[0].write_row(place, 0, row)
-    expected = [ls.Tier("a", 1, 0.3, shared=0), ls.Tier("b", 2, "measured")]
+    expected = [ls.Tier("a", 1, 0.3), ls.Tier("b", 2, "measured")]
     assert read_tiers(tmp_path / "prices.xlsx", ls.ReadOptions()) == expected
 
 

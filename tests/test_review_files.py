@@ -107,8 +107,10 @@ def test_sorting_keeps_the_interval_and_new_rows_widen_it():
     reviewed(200)
     before = review()["rate"]
     TABLE.reverse().write_csv("tickets.csv")
+    audit()
     assert [review()["rate"][end] for end in ("low", "high")] == [before["low"], before["high"]]
     pl.concat([TABLE, TABLE[:1].with_columns(ticket=pl.lit("999999"))]).write_csv("tickets.csv")
+    audit()
     assert review()["rate"]["left_high"] == 201
 
 
@@ -155,8 +157,8 @@ def test_an_export_never_replaces_answers_or_other_files():
 def test_a_moved_table_is_named_with_data():
     reviewed()
     Path("tickets.csv").rename("moved.csv")
-    assert "--data" in run("review", "out", "--json", code=2).stderr
-    assert review("--data", "moved.csv")["rate"]["answered"] == 50
+    assert "--data" in run("review", "out", "--export", "next.csv", code=2).stderr
+    assert review("--data", "moved.csv", "--export", "next.csv")["exported"] == 100
 
 
 def test_a_workbook_keeps_cells_as_text_and_comes_back():

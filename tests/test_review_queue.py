@@ -6,7 +6,8 @@ import pytest
 from tables_for_tests import blobs, noisy
 
 import labelsieve as ls
-from labelsieve.auditing import UNSURE, Queue
+from labelsieve.detect.answers import UNSURE
+from labelsieve.review.queue import Queue
 
 
 def ruled(rows=1500):

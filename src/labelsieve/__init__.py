@@ -7,7 +7,6 @@ from labelsieve.errors import InputError
 
 if TYPE_CHECKING:
     from labelsieve import filters, metrics, noise, online
-    from labelsieve.auditing import audit
     from labelsieve.data import ReadOptions
     from labelsieve.models._batch_rad import BatchRAD
     from labelsieve.models._tuning import Tuned
@@ -16,18 +15,19 @@ if TYPE_CHECKING:
     from labelsieve.models.cnn import CNN
     from labelsieve.models.robust import RobustClassifier
     from labelsieve.models.triples import best_triple
+    from labelsieve.review.audit import Audit, audit
+    from labelsieve.review.auditing import audit_file
+    from labelsieve.review.cleaning import clean
+    from labelsieve.review.session import Review
     from labelsieve.studies._complexity import complexity
     from labelsieve.studies._stress import stress
     from labelsieve.studies.planning._plan import plan
     from labelsieve.studies.planning._tiers import PUBLISHED_TIERS, Tier
     from labelsieve.web import write_report
     from labelsieve.web.server import serve_review
-    from labelsieve.workflows._auditing import audit_file
-    from labelsieve.workflows._cleaning import clean
     from labelsieve.workflows._corrupting import corrupt_file
     from labelsieve.workflows._demo import demo
     from labelsieve.workflows._predicting import predict
-    from labelsieve.workflows._review import Review
     from labelsieve.workflows._studying import plan_file, stress_file
     from labelsieve.workflows._training import train
     from labelsieve.workflows.streaming._learning import learn
@@ -38,6 +38,7 @@ __all__ = [
     "C45",
     "CNN",
     "PUBLISHED_TIERS",
+    "Audit",
     "BatchRAD",
     "InputError",
     "ReadOptions",
@@ -73,12 +74,13 @@ __all__ = [
 _HOMES = {
     "C45": "models.c45",
     "ReadOptions": "data",
-    "Review": "workflows._review",
+    "Review": "review.session",
     "RobustClassifier": "models.robust",
     "StreamReview": "workflows.streaming.review",
-    "audit": "auditing",
-    "audit_file": "workflows._auditing",
-    "clean": "workflows._cleaning",
+    "Audit": "review.audit",
+    "audit": "review.audit",
+    "audit_file": "review.auditing",
+    "clean": "review.cleaning",
     "BatchRAD": "models._batch_rad",
     "complexity": "studies._complexity",
     "corrupt_file": "workflows._corrupting",

@@ -1,6 +1,6 @@
-"""The one exception that bad input raises."""
+"""What users are told of their input: the one exception that it raises, and notes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 Choice = TypeVar("Choice")
@@ -14,3 +14,19 @@ def checked_choice(name: str, value: Choice, choices: Iterable[object]) -> Choic
     if value not in choices:
         raise InputError(f"{name} is {value!r}. It must be one of {', '.join(map(repr, choices))}.")
     return value
+
+
+class Notes:
+    """Keeps each remark for the summary, once, and passes it on at once."""
+
+    def __init__(
+        self, on_note: Callable[[str], None] | None = None, earlier: list[str] | None = None
+    ) -> None:
+        self.all = [] if earlier is None else earlier
+        self._on_note = on_note
+
+    def __call__(self, message: str) -> None:
+        if message not in self.all:
+            self.all.append(message)
+        if self._on_note:
+            self._on_note(message)

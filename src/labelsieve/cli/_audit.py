@@ -6,12 +6,12 @@ import click
 
 import labelsieve as ls
 from labelsieve.cli import _options as options
-from labelsieve.cli._printing import progress_bar
+from labelsieve.cli._printing import progress_bar, reporting
 from labelsieve.cli._summaries import print_audit, print_json
 
 
 @click.command(short_help="Rank the labels of a table by how likely they are wrong.")
-@options.labelled_table
+@options.labelled_table(is_required=True)
 @click.option(
     "--proba",
     type=options.FILE,
@@ -38,12 +38,12 @@ def audit(source: str, out: Path, as_json: bool, **settings: Any) -> None:
     with report.html, ranked.csv, evidence.csv and summary.json.
     """
     report = out / "report.html"
-    with progress_bar() as bar:
+    with reporting([source], report), progress_bar() as bar:
         bar.show("Working", None)
         summary = ls.audit_file(
             source, out=out, on_note=bar.note, on_progress=bar.embedded, **settings
         )
-    ls.write_report(summary, report)
+        ls.write_report(summary, report)
     if as_json:
         print_json(summary)
     else:

@@ -44,6 +44,7 @@ def clean(folder: Path, out: Path, as_json: bool, **settings: Any) -> None:
         "Unchecked suspects relabelled": summary.relabelled,
         "Unchecked suspects dropped": summary.dropped,
         "Unchecked suspects left as they were (see --suspects)": summary.suspects_kept,
+        "Left as they were, since reviewers disagree (see labelsieve review)": summary.disputed,
     }
     lines = [
         f"{what}: {count:,}."

@@ -5,6 +5,7 @@ import click
 
 import labelsieve as ls
 from labelsieve.cli import _options as options
+from labelsieve.cli._printing import reporting
 from labelsieve.cli._summaries import print_json
 
 
@@ -15,7 +16,8 @@ from labelsieve.cli._summaries import print_json
 def demo(out: Path, as_json: bool, seed: int) -> None:
     """Plant wrong labels in scikit-learn's handwritten digits, find them, and learn anyway."""
     click.echo("Auditing handwritten digits, with about 30% of their labels made wrong.", err=True)
-    summary = ls.demo(out, seed)
+    with reporting([], out / "report.html", out / "stream.html"):
+        summary = ls.demo(out, seed)
     ls.write_report(summary.audit, out / "report.html")
     ls.write_report(summary.stream, out / "stream.html")
     if as_json:

@@ -5,7 +5,7 @@ import click
 
 import labelsieve as ls
 from labelsieve.cli import _options as options
-from labelsieve.cli._printing import progress_bar, row_printer
+from labelsieve.cli._printing import progress_bar, reporting, row_printer
 from labelsieve.cli._summaries import print_stream
 
 
@@ -94,13 +94,13 @@ def learn(
     p_wrong. It goes to standard output, unless --out or --json is given; from Redis, to the stream
     of the same name with :predictions.
     """
-    from labelsieve.data import refuse_overwriting
+    from labelsieve.data import REPORT_PAGE, check_outputs
     from labelsieve.data.broker import is_broker
     from labelsieve.workflows.streaming._state import own_files
 
     others = [settings[name] for name in ("trusted", "rejects", "counters")]
     kept = own_files(settings["state"]) if settings["state"] else []
-    refuse_overwriting([report], [source, None if out == "-" else out, *others, *kept])
+    check_outputs({report: REPORT_PAGE}, [source, None if out == "-" else out, *others, *kept])
     prints = (out == "-" or (out is None and not is_broker(source))) and not as_json
     with progress_bar() as bar, row_printer(bar, source, prints) as on_rows:
 
@@ -115,5 +115,6 @@ def learn(
         except KeyboardInterrupt:
             raise SystemExit(130) from None
     if report is not None:
-        ls.write_report(summary, report)
+        with reporting([source, settings["trusted"]]):
+            ls.write_report(summary, report)
     print_stream(summary, as_json)

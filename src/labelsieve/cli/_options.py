@@ -98,7 +98,6 @@ labels = click.option(
 )
 
 _LABELLED_TABLE = [
-    click.argument("source", metavar="DATA"),
     click.option(
         "--label",
         metavar="COLUMN",
@@ -141,11 +140,18 @@ def share(text: str) -> float:
         raise click.BadParameter(f"{text!r} is no share. Write one as 0.05 or 5%.") from None
 
 
-def labelled_table(command: Command) -> Command:
+def labelled_table(is_required: bool) -> Callable[[Command], Command]:
     """DATA, and the roles of its columns."""
-    for option in reversed(_LABELLED_TABLE):
-        command = option(command)
-    return command
+
+    def decorate(command: Command) -> Command:
+        data = click.argument(
+            "source", metavar="DATA" if is_required else "[DATA]", required=is_required
+        )
+        for option in reversed([data, *_LABELLED_TABLE]):
+            command = option(command)
+        return command
+
+    return decorate
 
 
 def reading(command: Callable[..., None]) -> Callable[..., None]:

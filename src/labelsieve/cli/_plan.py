@@ -5,7 +5,7 @@ import click
 
 import labelsieve as ls
 from labelsieve.cli import _options as options
-from labelsieve.cli._printing import progress_bar
+from labelsieve.cli._printing import progress_bar, reporting
 from labelsieve.cli._summaries import print_json
 
 
@@ -48,10 +48,10 @@ def plan(source: str, out: Path, as_json: bool, **settings: Any) -> None:
     tier, and model. The result is a folder with report.html and plan.csv.
     """
     settings["models"] = list(settings["models"])
-    with progress_bar() as bar:
+    with reporting([source], out / "report.html"), progress_bar() as bar:
         bar.show("Working", None)
         found = ls.plan_file(source, out=out, on_note=bar.note, on_progress=bar.runs, **settings)
-    ls.write_report(found, out / "report.html")
+        ls.write_report(found, out / "report.html")
     if as_json:
         print_json(found)
     else:

@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -85,3 +86,10 @@ def row_printer(
                 bar.show(f"{rows['row'][-1] + 1:,} rows", share_read)
 
         yield on_rows
+
+
+def reporting(inputs: list[str | Path | None], *reports: Path) -> AbstractContextManager[None]:
+    """For a job that ends in reports, which must not fail on a file in their way."""
+    from labelsieve.data import REPORT_PAGE, guarding
+
+    return guarding(dict.fromkeys(reports, REPORT_PAGE), inputs)

@@ -5,7 +5,7 @@ import click
 
 import labelsieve as ls
 from labelsieve.cli import _options as options
-from labelsieve.cli._printing import progress_bar
+from labelsieve.cli._printing import progress_bar, reporting
 from labelsieve.cli._summaries import print_json
 
 if TYPE_CHECKING:
@@ -54,10 +54,10 @@ def stress(source: str, out: Path, as_json: bool, **settings: Any) -> None:
     so the same command goes on after an interruption, and a further model costs only its own runs.
     """
     settings |= {name: list(settings[name]) or None for name in ("models", "filters", "noise")}
-    with progress_bar() as bar:
+    with reporting([source], out / "report.html"), progress_bar() as bar:
         bar.show("Working", None)
         found = ls.stress_file(source, out=out, on_note=bar.note, on_progress=bar.runs, **settings)
-    ls.write_report(found, out / "report.html")
+        ls.write_report(found, out / "report.html")
     if as_json:
         print_json(found)
     else:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from labelsieve.auditing import AuditSummary, ErrorRate
-    from labelsieve.workflows._review import Standing
+    from labelsieve.review.interval import ErrorRate
+    from labelsieve.review.session import Standing
+    from labelsieve.review.summary import AuditSummary
     from labelsieve.workflows._training import TrainingSummary
     from labelsieve.workflows.streaming.summary import StreamSummary
 
@@ -59,6 +60,8 @@ def print_standing(standing: "Standing") -> None:
         )
     if standing.sent:
         lines.append(f"Rows that are out with other reviewers: {standing.sent:,}.")
+    if standing.disputed:
+        lines.append(f"Rows on which reviewers disagree, which come next: {standing.disputed:,}.")
     click.echo("\n".join(lines), err=True)
 
 
@@ -79,11 +82,12 @@ def print_training(summary: "TrainingSummary") -> None:
         err=True,
     )
     if gain := summary.gain:
+        verdict = "No gain is shown" if gain.low <= 0 else "They help"
         click.echo(
-            f"The {summary.trusted:,} answers take accuracy from {gain.before:.1%} to "
-            f"{gain.after:.1%} on {gain.rows:,} randomly checked rows, which were held out to "
-            f"measure it.\nThe gain is {100 * gain.low:+.1f} to {100 * gain.high:+.1f} points "
-            "(95% interval).",
+            f"On {gain.rows:,} randomly checked rows, which were held out, a model is right in "
+            f"{gain.before:.1%} without the {summary.trusted:,} answers and in {gain.after:.1%} "
+            f"with them.\n{verdict}: the change is {100 * gain.low:+.1f} to "
+            f"{100 * gain.high:+.1f} points (95% interval).",
             err=True,
         )
 

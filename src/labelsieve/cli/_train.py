@@ -10,7 +10,7 @@ from labelsieve.cli._summaries import print_json, print_training
 
 
 @click.command(short_help="Train a model that tolerates wrong labels.")
-@options.labelled_table
+@options.labelled_table(is_required=False)
 @click.option(
     "--answers", type=options.FOLDER, help="An audit's folder, whose answers are taken as true."
 )
@@ -23,10 +23,11 @@ from labelsieve.cli._summaries import print_json, print_training
 @options.seed
 @options.labels
 @options.reading
-def train(source: str, out: Path, as_json: bool, **settings: Any) -> None:
+def train(source: str | None, out: Path, as_json: bool, **settings: Any) -> None:
     """Learn the true classes from DATA, whose labels may be partly wrong.
 
-    DATA is as for audit. The model is for `labelsieve predict` or RobustClassifier.load.
+    DATA is as for audit, and may be left out with --answers. The model is for
+    `labelsieve predict` or RobustClassifier.load.
     """
     with progress_bar() as bar:
         bar.show("Working", None)

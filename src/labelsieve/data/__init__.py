@@ -1,5 +1,6 @@
 """Tables in and out: files to blocks, blocks to numbers, results to files."""
 
+from labelsieve.data._alignment import pairs_rows
 from labelsieve.data._columns import Table, Typed, factorized, sparse_entries
 from labelsieve.data._editing import CellEdits, edited, rows_of, values_at
 from labelsieve.data._encoding import LARGEST, Encoder, Rows
@@ -18,6 +19,16 @@ from labelsieve.data._limits import check_row_count
 from labelsieve.data._live import Habits, Live
 from labelsieve.data._measurements import refuse_whole_measurements, stands_apart
 from labelsieve.data._names import as_names, column_named, find_column, loose_name, no_such_column
+from labelsieve.data._outputs import (
+    REPORT_PAGE,
+    OutputKind,
+    check_outputs,
+    created,
+    file_digest,
+    guarding,
+    permissions_of,
+    permitting,
+)
 from labelsieve.data._reading import Block, read_blocks
 from labelsieve.data._request import ReadOptions
 from labelsieve.data._stored import Part, StoredFormat
@@ -32,10 +43,13 @@ from labelsieve.data._whole import (
 )
 from labelsieve.data._writing import (
     beside,
+    finish_replacing,
     format_suffix,
     inert,
-    refuse_overwriting,
+    json_kind,
     replacing,
+    replacing_together,
+    results_kind,
     rounded,
     table_text,
     table_writer,
@@ -46,6 +60,7 @@ __all__ = [
     "LARGEST",
     "MINUS_ONE",
     "NO_LABEL",
+    "REPORT_PAGE",
     "Block",
     "CellEdits",
     "Encoder",
@@ -54,6 +69,7 @@ __all__ = [
     "LabelReader",
     "Live",
     "Matching",
+    "OutputKind",
     "Part",
     "ReadOptions",
     "Rows",
@@ -66,27 +82,37 @@ __all__ = [
     "as_text",
     "beside",
     "check_class_count",
+    "check_outputs",
     "check_row_count",
     "column_named",
+    "created",
     "doubtful_minus_one",
     "edited",
     "factorized",
+    "file_digest",
     "find_column",
+    "finish_replacing",
     "format_suffix",
+    "guarding",
     "inert",
     "is_missing",
+    "json_kind",
     "label_codes",
     "loose_label",
     "loose_name",
     "minus_one_beside",
     "no_such_column",
+    "pairs_rows",
+    "permissions_of",
+    "permitting",
     "read_blocks",
     "read_classes",
     "read_table",
     "read_with_votes",
-    "refuse_overwriting",
     "refuse_whole_measurements",
     "replacing",
+    "replacing_together",
+    "results_kind",
     "rounded",
     "rows_of",
     "several_labels",

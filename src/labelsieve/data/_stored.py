@@ -16,6 +16,7 @@ import numpy as np
 import polars as pl
 
 from labelsieve import __version__
+from labelsieve.data._outputs import OutputKind, check_outputs
 from labelsieve.data._writing import replacing
 from labelsieve.errors import InputError
 
@@ -75,6 +76,7 @@ class StoredFormat:
         known = {"format": f"labelsieve {self._noun}", "version": self._version}
         text = json.dumps(known | {"labelsieve": __version__} | header)
         method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+        check_outputs({path: self.kind}, [])
         with replacing(path) as temporary, temporary.open("wb") as file:
             with zipfile.ZipFile(file, "w") as archive:
                 for name, content in {f"{self._noun}.json": text.encode(), **files}.items():
@@ -82,6 +84,12 @@ class StoredFormat:
             file.flush()
             if temporary.is_file():
                 os.fsync(file.fileno())
+
+    @property
+    def kind(self) -> OutputKind:
+        return OutputKind(
+            f"{'an' if self._noun[0] in 'aeiou' else 'a'} {self._noun}", self.is_kind_of
+        )
 
     def is_kind_of(self, path: Path) -> bool:
         return zipfile.is_zipfile(path) and zipfile.Path(path, f"{self._noun}.json").exists()
@@ -127,6 +135,9 @@ class StoredFormat:
             np.save(file, value, allow_pickle=False)
             files[name] = file.getvalue()
             return {"array": name}
+        if getattr(value, "format", None) == "csr":
+            parts = [value.data, value.indices, value.indptr, list(value.shape)]
+            return {"sparse": self.encoded(parts, files)}
         if isinstance(value, pl.DataFrame):
             name = f"{len(files)}.arrow"
             files[name] = value.write_ipc(None, compat_level=pl.CompatLevel.oldest()).getvalue()
@@ -166,6 +177,13 @@ class StoredFormat:
                 return self._parts[name].built(stored)
             case {"array": name}:
                 return np.load(io.BytesIO(read(name)), allow_pickle=False)
+            case {"sparse": parts}:
+                from scipy import sparse  # streams do without SciPy
+
+                *arrays, shape = self.decoded(parts, read)
+                matrix = sparse.csr_array(tuple(arrays), shape=shape)
+                matrix.check_format()
+                return matrix
             case {"frame": name}:
                 return pl.read_ipc(io.BytesIO(read(name)))
             case {"dict": pairs}:

@@ -1,8 +1,12 @@
 """Results, written whole or not at all."""
 
+import csv
 import json
+import re
+import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,27 +15,20 @@ from typing import IO
 import polars as pl
 from xopen import xopen
 
+from labelsieve.data._outputs import OutputKind, restrict
 from labelsieve.errors import InputError
 
 Write = Callable[[pl.DataFrame], None]
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+_PARQUET, _JSON_LINES = (".parquet", ".pq"), (".jsonl", ".ndjson")
+_BEING_WRITTEN, _WRITTEN, _TO_REMOVE = ".labelsieve-writing", ".labelsieve-written", ".remove"
+_SECONDS_TO_WRITE = 600  # ten times what the largest audit takes
+_LONGEST_HEADER = 2**20  # characters; enough for a column for each of 1,000 classes
+_DISK_FAULT = re.compile("No space left on device|Disk quota exceeded|File too large")
 _DECIMALS = 4
 # What a spreadsheet would run as a formula. A signed number, or a sign alone, is harmless.
 _FORMULA = r"^\s*([=@]|[-+].)"
-
-
-def refuse_overwriting(outputs: Sequence[Path | None], inputs: Sequence[str | Path | None]) -> None:
-    """Stop before any work if an output would replace an input or another output."""
-    taken = [Path("/dev/stdin" if path == "-" else path) for path in inputs if path is not None]
-    for path in filter(None, outputs):
-        for other in taken:
-            both_files = path.is_file() and other.is_file()
-            if path.samefile(other) if both_files else path.resolve() == other.resolve():
-                raise InputError(f"{str(path)!r} is also an input or output. Choose another name.")
-        if path.is_dir():
-            raise InputError(f"{str(path)!r} is a folder. Name a file in it.")
-        taken.append(path)
 
 
 @contextmanager
@@ -44,10 +41,73 @@ def replacing(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
         temporary = Path(folder, path.name)
-        yield temporary
-        if path.exists():
-            temporary.chmod(path.stat().st_mode)
+        try:
+            yield temporary
+        except Exception as error:
+            # Polars and XlsxWriter have errors of their own for a disk that is full.
+            if not isinstance(error, OSError) and (full := _DISK_FAULT.search(str(error))):
+                raise OSError(f"{str(path)!r} could not be written: {full[0]}.") from error
+            raise
+        restrict(temporary, like=path if path.exists() else None)
         temporary.replace(path)
+
+
+@contextmanager
+def replacing_together(folder: Path, stale: Sequence[str]) -> Iterator[Path]:
+    """A temporary folder whose files take the place of those in `folder`, and of the `stale` ones.
+
+    Whenever it is killed, `folder` shows no old file beside a new one, and `finish_replacing` can
+    complete it.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    finish_replacing(folder)
+    for left in folder.glob(f"{_BEING_WRITTEN}*"):
+        if time.time() - left.stat().st_mtime > _SECONDS_TO_WRITE:  # its writer was killed
+            shutil.rmtree(left, ignore_errors=True)
+    temporary = Path(tempfile.mkdtemp(prefix=_BEING_WRITTEN, dir=folder))
+    try:
+        yield temporary
+        for new in temporary.iterdir():
+            restrict(new, like=old if (old := folder / new.name).is_file() else None)
+        names = [*stale, *(new.name for new in temporary.iterdir())]
+        (temporary / _TO_REMOVE).write_text(json.dumps(names), encoding="utf-8")
+        temporary.rename(folder / _WRITTEN)
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)
+    finish_replacing(folder)
+
+
+def finish_replacing(folder: Path) -> None:
+    if (written := folder / _WRITTEN).is_dir():
+        if (listed := written / _TO_REMOVE).exists():
+            for name in json.loads(listed.read_text(encoding="utf-8")):
+                (folder / Path(name).name).unlink(missing_ok=True)
+            listed.unlink()
+        for new in written.iterdir():
+            new.replace(folder / new.name)
+        written.rmdir()
+
+
+def results_kind(noun: str, columns: str) -> OutputKind:
+    """A table whose columns, joined by commas, match the pattern `columns`."""
+
+    def recognises(path: Path) -> bool:
+        suffix = format_suffix(path)
+        if suffix in _PARQUET:
+            names = list(pl.read_parquet_schema(path))
+        else:
+            with xopen(path, "rt", encoding="utf-8", threads=0) as file:
+                line = file.readline(_LONGEST_HEADER)
+            reader = csv.reader([line], delimiter="\t" if suffix == ".tsv" else ",")
+            names = list(json.loads(line) if suffix in _JSON_LINES else next(reader))
+        return bool(re.fullmatch(columns, ",".join(name.replace(",", " ") for name in names)))
+
+    return OutputKind(noun, recognises)
+
+
+def json_kind(noun: str, *keys: str) -> OutputKind:
+    """A JSON object that has these keys."""
+    return OutputKind(noun, lambda path: json.loads(path.read_bytes()).keys() >= set(keys))
 
 
 def write_json(path: Path, value: object) -> None:
@@ -82,7 +142,7 @@ def table_writer(path: Path | None, exact: bool = False, as_typed: bool = False)
             f"Results cannot be written as {suffix}. Use .csv, .tsv, .jsonl or .parquet."
         )
     with replacing(path) as temporary:
-        if suffix in (".parquet", ".pq"):
+        if suffix in _PARQUET:
             with _parquet_writer(temporary) as write:
                 yield write
         else:
@@ -113,7 +173,7 @@ def rounded(frame: pl.DataFrame) -> pl.DataFrame:
 def table_text(
     frame: pl.DataFrame, suffix: str, with_header: bool, as_typed: bool = False
 ) -> bytes:
-    if suffix in (".jsonl", ".ndjson"):
+    if suffix in _JSON_LINES:
         return frame.with_columns(pl.col(pl.Decimal).cast(pl.Float64)).write_ndjson().encode()
     if not as_typed:
         frame = frame.with_columns(map(inert, frame.select(pl.col(pl.String))))

@@ -160,6 +160,10 @@ class Thumbnails:
         drawn = {name: self._drawn(name, content) for name, content in files}
         return {row: drawn[name] for row, name in names.items()}
 
+    def of_rows(self, rows: Any) -> "Thumbnails":
+        """For these rows of the table, where a negative one has no image."""
+        return Thumbnails(self._source, pl.Series([*self._names, None]).gather(rows))
+
     def unpack(self, folder: Path) -> None:
         """An archive is too slow to open for each row. The copies are numbered, not named."""
         names = self._named(range(len(self._names)))

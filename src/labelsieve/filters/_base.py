@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
-from labelsieve.data import NO_LABEL, Table, Targets, Typed, rows_of
+from labelsieve.data import NO_LABEL, Table, Targets, Typed, pairs_rows, rows_of
 from labelsieve.data.tabular import Attributes
 from labelsieve.errors import InputError, checked_choice
 from labelsieve.models._c45_tree import Ranked, Tree
@@ -95,6 +95,7 @@ class Filter(BaseEstimator, ABC):
     @abstractmethod
     def _flags(self, sample: Sample) -> Mask: ...
 
+    @pairs_rows
     def fit(self, X: Any, y: Any) -> Self:
         """Find the rows to flag.
 
@@ -112,7 +113,7 @@ class Filter(BaseEstimator, ABC):
         rows = Table(X).height
         targets = Targets.of(y, rows)
         self.check_size(int(np.sum(targets.given != NO_LABEL)))
-        self._fit(*Attributes.of(X), targets)
+        self._fit(*Attributes.of(X, targets=targets), targets)
         return self
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:

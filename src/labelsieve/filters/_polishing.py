@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelsieve.compiled import in_threads
-from labelsieve.data import CellEdits, Targets, edited, values_at
+from labelsieve.data import CellEdits, Targets, edited, pairs_rows, values_at
 from labelsieve.data.tabular import UNKNOWN
 from labelsieve.filters._base import Filter, Mask, Rows, Sample, with_classes
 from labelsieve.filters._committees import others
@@ -57,6 +57,7 @@ class Polishing(Filter):
     def __init__(self, folds: int = 10, most_changes: int = 2, random_state: Any = 0) -> None:
         self.folds, self.most_changes, self.random_state = folds, most_changes, random_state
 
+    @pairs_rows
     def fit(self, X: Any, y: Any) -> "Polishing":
         super().fit(X, y)
         self.sample_indices_, self.repaired_ = np.arange(len(self.flagged_)), self.flagged_.copy()

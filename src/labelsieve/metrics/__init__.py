@@ -3,6 +3,7 @@
 from labelsieve.metrics._bounds import Agreement, Checks
 from labelsieve.metrics._matrices import commonest_mistakes, noise_matrix
 from labelsieve.metrics._robustness import (
+    chance_agreement,
     equalized_loss,
     forgetting,
     kappa,
@@ -20,6 +21,7 @@ __all__ = [
     "Scored",
     "StreamMeasures",
     "Windows",
+    "chance_agreement",
     "commonest_mistakes",
     "confusion",
     "equalized_loss",

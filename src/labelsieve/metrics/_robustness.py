@@ -61,6 +61,32 @@ def kappa(truth: Codes, predicted: Codes) -> float:
     return float((right.sum() - rows @ guesses) / (1 - rows @ guesses or 1))
 
 
+def chance_agreement(labels: Codes, others: Codes) -> tuple[float, float]:
+    """Cohen's kappa of two labellings, and its standard error if they were unrelated.
+
+    Parameters
+    ----------
+    labels, others : ndarray of int
+        Classes count from 0.
+
+    Returns
+    -------
+    kappa, error : float
+        The error is infinite where there is nothing to compare.
+
+    Examples
+    --------
+    >>> chance_agreement(np.array([0, 0, 1, 1]), np.array([0, 1, 1, 1]))
+    (0.5, 0.5)
+    """
+    if not len(labels):
+        return 0, np.inf
+    rows, guesses, _ = (counts / len(labels) for counts in _counts(labels, others))
+    by_chance = rows @ guesses
+    variance = by_chance / (1 - by_chance) / len(labels) if by_chance < 1 else np.inf
+    return kappa(labels, others), float(variance**0.5)
+
+
 def relative_loss(clean: Values, noisy: Values) -> Values:
     """The relative loss of accuracy (RLA). Alone, it would reward a model that is always bad.
 

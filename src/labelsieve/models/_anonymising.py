@@ -15,14 +15,13 @@ from labelsieve.data import NO_LABEL
 from labelsieve.data.tabular import (
     FEWEST_ROWS,
     Features,
-    Prepared,
     Preparer,
     on_grid,
 )
+from labelsieve.detect.detector import Judgement
 from labelsieve.models._committee import Committee
 from labelsieve.models._densities import Densities
 from labelsieve.models._forest import PULLS
-from labelsieve.models._judging import Judgement
 from labelsieve.models._linear import Linear
 from labelsieve.models._microaggregation import NO_GROUP, group_means, micro_groups
 from labelsieve.models._neighbours import KRIGING, VOTE, Neighbours, as_targets
@@ -40,7 +39,8 @@ _RIDGE, _STEPS = 0.03, 10
 _MOST_FITTED_ROWS = 20_000  # the gain shrinks as rows grow dense, and the cost does not
 
 
-def anonymised(prepared: Prepared, judgement: Judgement) -> tuple[Preparer, Committee]:
+def anonymised(judgement: Judgement) -> tuple[Preparer, Committee]:
+    prepared = judgement.prepared
     committee, is_labelled = judgement.committee(), judgement.verdicts.given != NO_LABEL
     is_rare = np.bincount(judgement.verdicts.given[is_labelled]) < FEWEST_ROWS
     if np.count_nonzero(~is_rare) < 2:  # nothing would be left, so it stays whole and is not saved

@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 
+from labelsieve.data import pairs_rows
 from labelsieve.errors import InputError, checked_choice
 from labelsieve.models._estimators import column_names, in_fitted_order
 
@@ -48,6 +49,7 @@ class BatchRAD(ClassifierMixin, BaseEstimator):
         self.selection, self.start, self.batch = selection, start, batch
         self.quality, self.classifier, self.random_state = quality, classifier, random_state
 
+    @pairs_rows
     def fit(self, X: Any, y: Any, truth: Any = None) -> Self:
         """`truth` gives the clean start its classes, and two baselines their choice of rows."""
         checked_choice("selection", self.selection, SELECTIONS)

@@ -14,12 +14,13 @@ from typing import Any
 
 from labelsieve.data import Part
 from labelsieve.data.tabular import Attributes
+from labelsieve.detect.schema import COMMITTEE_PARTS
 from labelsieve.errors import InputError
 from labelsieve.models._batch_rad import BatchRAD
 from labelsieve.models._c45_tree import Tree
 from labelsieve.models._estimator_checks import check_arrays
 from labelsieve.models._estimators import keeps_rows, objects_in
-from labelsieve.models._storage import OF_SINGLE_ROWS, PARTS, refuse_rows_of_default_model
+from labelsieve.models._storage import OF_SINGLE_ROWS, refuse_rows_of_default_model
 from labelsieve.models._tuning import Tuned
 from labelsieve.models.c45 import C45
 from labelsieve.models.catalogue import Encoded
@@ -31,7 +32,7 @@ SCIKIT_LEARN = version("scikit-learn")
 Node = dict[str, Any]
 
 _OURS = "labelsieve"
-_PARTS = PARTS | {
+_PARTS = COMMITTEE_PARTS | {
     "Attributes": Part(Attributes, "inputs kinds numbers wordy topics categories means deviations"),
     "Tree": Part(Tree, "nodes thresholds counts shares"),
 }

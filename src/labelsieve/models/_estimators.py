@@ -5,9 +5,10 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import check_array, column_or_1d
 
+from labelsieve.data import pairs_rows
 from labelsieve.data.tabular import matched_names
 from labelsieve.errors import InputError
 
@@ -20,6 +21,11 @@ _KEEPING_ROWS = {
 
 class MatchesColumns:
     """An estimator that finds its own columns in any table."""
+
+    @pairs_rows
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the labels `y` that it predicts from `X`."""
+        return float(ClassifierMixin.score(self, X, y, sample_weight))
 
 
 class Anonymisable(MatchesColumns):

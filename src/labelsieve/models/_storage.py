@@ -6,42 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from labelsieve.data import Part, StoredFormat, tabular
+from labelsieve.data import StoredFormat, tabular
+from labelsieve.detect.schema import COMMITTEE_PARTS
 from labelsieve.errors import InputError
-from labelsieve.models._bins import Bins
-from labelsieve.models._committee import Committee
-from labelsieve.models._densities import Densities
-from labelsieve.models._forest import Forest
-from labelsieve.models._linear import Linear
-from labelsieve.models._trees import Nodes
-from labelsieve.models._views import Layout, Space
-from labelsieve.noise.blending import Blend
 
-PARTS = {
-    "Preparer": Part(tabular.Preparer, "inputs kinds embeddings encoder"),
-    "Embedding": Part(tabular.Embedding, "model fingerprint column"),
-    "TableEncoder": Part(tabular.TableEncoder, "scales categories vocabularies"),
-    "Scale": Part(tabular.Scale, "name aspect middle spread mean deviation"),
-    "Levels": Part(tabular.Levels, "name levels is_hashed are_codes"),
-    "Vocabulary": Part(tabular.Vocabulary, "name kind parts"),
-    "Terms": Part(tabular.Terms, "kept weights"),
-    "Committee": Part(
-        Committee,
-        "layout space bins points targets forest densities linear bayes blend kriged holds_rows",
-    ),
-    "Layout": Part(Layout, "levels gappy topics"),
-    "Space": Part(Space, "sizes centre axes evening"),
-    "Bins": Part(Bins, "levels cuts"),
-    "Forest": Part(Forest, "starts nodes places values"),
-    "Nodes": Part(Nodes, "child feature low high"),
-    "Densities": Part(Densities, "whitening centres offsets"),
-    "Linear": Part(Linear, "weights"),
-    "Blend": Part(Blend, "weights biases matrix is_undecided blur"),
-}
 # What a fitted estimator knows of each training row. No prediction needs it.
 OF_SINGLE_ROWS = ("p_wrong_", "flagged_", "kept_")
 
-_FORMAT = StoredFormat("model", 3, PARTS)
+_FORMAT = StoredFormat("model", 3, COMMITTEE_PARTS)
+MODEL_FILE = _FORMAT.kind
 _WRAPPED = ("estimator", "estimator_")
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.metaestimators import available_if
 
-from labelsieve.data import rows_of
+from labelsieve.data import pairs_rows, rows_of
 from labelsieve.errors import InputError
 from labelsieve.models._estimators import column_names, in_fitted_order
 
@@ -50,6 +50,7 @@ class Tuned(ClassifierMixin, BaseEstimator):
     def __init__(self, estimator: Any, trials: int = 20, random_state: int | None = 0) -> None:
         self.estimator, self.trials, self.random_state = estimator, trials, random_state
 
+    @pairs_rows
     def fit(self, X: Any, y: Any) -> Self:
         try:
             import optuna

@@ -77,7 +77,13 @@ class Verdicts:
         others = np.where(is_own, -1, self.posterior).argmax(axis=1)
         kept = np.where(self.given == NO_LABEL, self.suggested, self.given)
         suggested = np.where(chosen, others, kept).astype(np.int32)
-        return replace(self, flagged=chosen, suggested=suggested, chosen=chosen)
+        # The kind follows the flag, unless it says more, such as that copies disagree.
+        safe, borderline, noisy = map(KINDS.index, ("safe", "borderline", "noisy"))
+        kind = np.where(chosen, noisy, np.where(self.kind == safe, safe, borderline))
+        kind = np.where((self.kind <= noisy) | (chosen & ~self.is_assessed), kind, self.kind)
+        return replace(
+            self, flagged=chosen, suggested=suggested, kind=kind.astype(np.int32), chosen=chosen
+        )
 
     @property
     def is_assessed(self) -> Mask:

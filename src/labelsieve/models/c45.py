@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from labelsieve.data import NO_LABEL, Targets
+from labelsieve.data import NO_LABEL, Targets, pairs_rows
 from labelsieve.data.tabular import FEWEST_ROWS, Attributes
 from labelsieve.errors import InputError
 from labelsieve.models._c45_tree import Ranked, Tree
@@ -66,6 +66,7 @@ class C45(Anonymisable, ClassifierMixin, BaseEstimator):
         self.levels = levels
         self.anonymise = anonymise
 
+    @pairs_rows
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A weight counts as that many rows. Weights that sum to 1, as in boosting, are shares."""
         if self.confidence is not None and not 0 < self.confidence <= 0.5:

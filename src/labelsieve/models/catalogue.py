@@ -21,7 +21,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
-from labelsieve.data import Table
+from labelsieve.data import Table, pairs_rows
 from labelsieve.data.pixels import pixels_of
 from labelsieve.data.tabular import FEWEST_ROWS, Attributes
 from labelsieve.errors import InputError
@@ -57,6 +57,7 @@ class Encoded(Anonymisable, ClassifierMixin, BaseEstimator):
         self.estimator, self.narrow, self.images, self.use = estimator, narrow, images, use
         self.anonymise = anonymise
 
+    @pairs_rows
     def fit(self, X: Any, y: Any, **others: Any) -> Self:
         forget_fit(self)
         table = self._table(X)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from labelsieve.data import NO_LABEL, Table, Targets
+from labelsieve.data import NO_LABEL, Table, Targets, pairs_rows
 from labelsieve.data.pixels import pixels_of
 from labelsieve.errors import InputError, checked_choice
 from labelsieve.models._estimators import MatchesColumns, column_names, in_fitted_order
@@ -54,6 +54,7 @@ class CNN(MatchesColumns, ClassifierMixin, BaseEstimator):
         self.loss, self.epochs, self.rate = loss, epochs, rate
         self.images, self.random_state = images, random_state
 
+    @pairs_rows
     def fit(self, X: Any, y: Any) -> Self:
         checked_choice("loss", self.loss, LOSSES)
         torch, pictures = _torch(), self._pictures(X, None)

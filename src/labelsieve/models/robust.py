@@ -1,7 +1,6 @@
 """The scikit-learn estimator."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -13,8 +12,10 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from labelsieve.data import NO_LABEL, Targets, rows_of, trusted_mask
-from labelsieve.data.tabular import Choices, Prepared, Progress, typed_columns
+from labelsieve.data import NO_LABEL, Targets, pairs_rows, rows_of, trusted_mask
+from labelsieve.data.screening import has_spare_leaks
+from labelsieve.data.tabular import Choices, Progress, typed_columns
+from labelsieve.detect.detector import Checked, Judgement, fit_detector
 from labelsieve.errors import InputError, checked_choice
 from labelsieve.models._anonymising import anonymised
 from labelsieve.models._estimators import (
@@ -27,9 +28,6 @@ from labelsieve.models._estimators import (
     in_fitted_order,
     parts_of,
 )
-from labelsieve.models._judging import check_size, judge
-from labelsieve.models._notes import notes_on
-from labelsieve.models._spare_leaks import has_spare_leaks
 from labelsieve.models._storage import file_columns, read_model, write_model
 from labelsieve.models._verdicts import Verdicts
 
@@ -91,6 +89,7 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
         self.images = images
         self.random_state = random_state
 
+    @pairs_rows
     def fit(
         self, X: Any, y: Any, groups: Any = None, trusted: Any = False, original: Any = None
     ) -> Self:
@@ -98,53 +97,64 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
 
         If a review corrected those, pass the labels as they were before it as `original`.
         """
-        y = checked_labels(self, y)
-        self._fit(X, y, groups, trusted, original, self._choices(suspects_label_copies=False))
+        self.fit_and_judge(X, checked_labels(self, y), groups, trusted, original, None)
         return self
 
     def fit_and_judge(
-        self, X: Any, y: Any, groups: Any, trusted: Any, original: Any, progress: Progress
-    ) -> tuple[Verdicts | None, list[str]]:
-        """For `labelsieve train`, which leaves out every copy of the label, and takes notes."""
-        return self._fit(X, y, groups, trusted, original, self._choices(progress=progress))
-
-    def _choices(self, **others: Any) -> Choices:
-        return Choices.of(self.use, self.embed, self.images, **others)
-
-    def _fit(
-        self, X: Any, y: Any, groups: Any, trusted: Any, original: Any, choices: Choices
-    ) -> tuple[Verdicts | None, list[str]]:
+        self, X: Any, y: Any, groups: Any, trusted: Any, original: Any, progress: Progress | None
+    ) -> Judgement | None:
+        """`fit`, which gives any detector too. Only a command passes `progress`."""
         checked_choice("strategy", self.strategy, _STRATEGIES)
         columns = typed_columns(checked_table(X))
         targets = Targets.of(y, len(columns[0].cells))
         forget_fit(self)
+        self._take_inputs(
+            list(dict.fromkeys(c.name for c in columns)), targets, hasattr(X, "columns")
+        )
+        if hasattr(X, "tocsr"):
+            self.n_features_in_ = X.shape[1]
         if self.estimator is not None:
             self.columns_ = column_names(X)
-        inputs, self.classes_ = list(dict.fromkeys(c.name for c in columns)), targets.classes
-        self.n_features_in_ = X.shape[1] if hasattr(X, "tocsr") else len(inputs)
-        if hasattr(X, "columns") and all(isinstance(name, str) for name in inputs):
-            self.feature_names_in_ = np.array(inputs, object)
         if self.estimator is not None and self.strategy == "keep":
             rows = np.flatnonzero(targets.given != NO_LABEL)
             labels = self.classes_[targets.given[rows]]
             self.estimator_ = anonymising_clone(self.estimator).fit(rows_of(X, rows), labels)
-            return None, []
-        check_size(targets)
-        if not choices.suspects_label_copies and has_spare_leaks(columns, targets, self.use):
-            choices = replace(choices, suspects_label_copies=True)
-        prepared = Prepared.of(columns, targets, choices)
+            return None
+        checked = Checked(
+            trusted_mask(trusted, len(targets.given)),
+            None if original is None else targets.places_of(original),
+        )
         seed = int(check_random_state(self.random_state).randint(2**31))
-        trusted = trusted_mask(trusted, len(targets.given))
-        original = None if original is None else targets.places_of(original)
-        judgement = judge(prepared, targets, groups, trusted, seed, original)
-        verdicts, self.left_out_ = judgement.verdicts, prepared.left_out
-        self.p_wrong_, self.flagged_ = verdicts.p_wrong, verdicts.flagged
-        self.noise_matrix_ = judgement.fit.blend.matrix
+        # With no notes in which to say so, `fit` keeps a leak that the classes rest on.
+        drops_leaks = progress is not None or has_spare_leaks(columns, targets, self.use)
+        choices = self._choices(
+            suspects_label_copies=drops_leaks, progress=progress or Choices.progress
+        )
+        judgement = fit_detector(columns, targets, groups, choices, seed, checked)
+        self._take(judgement)
+        if self.estimator is not None:
+            self.estimator_ = self._fit_estimator(X, judgement.verdicts)
+        return judgement
+
+    def fitted_by(self, judgement: Judgement, targets: Targets) -> Self:
+        """As `fit` would leave it, from a detector that has been fitted already."""
+        self._take_inputs(judgement.prepared.preparer.inputs, targets, are_named=True)
+        self._take(judgement)
+        return self
+
+    def _take_inputs(self, inputs: list[Hashable], targets: Targets, are_named: bool) -> None:
+        self.classes_, self.n_features_in_ = targets.classes, len(inputs)
+        if are_named and all(isinstance(name, str) for name in inputs):
+            self.feature_names_in_ = np.array(inputs, object)
+
+    def _take(self, judgement: Judgement) -> None:
+        self.p_wrong_, self.flagged_ = judgement.verdicts.p_wrong, judgement.verdicts.flagged
+        self.left_out_, self.noise_matrix_ = judgement.prepared.left_out, judgement.fit.blend.matrix
         if self.estimator is None:
-            self.preparer_, self.committee_ = anonymised(prepared, judgement)
-        else:
-            self.estimator_ = self._fit_estimator(X, verdicts)
-        return verdicts, notes_on(verdicts, targets, prepared.left_out)
+            self.preparer_, self.committee_ = anonymised(judgement)
+
+    def _choices(self, **others: Any) -> Choices:
+        return Choices.of(self.use, self.embed, self.images, **others)
 
     def _fit_estimator(self, X: Any, verdicts: Verdicts) -> Any:
         estimator, labels, weights = anonymising_clone(self.estimator), verdicts.given, {}

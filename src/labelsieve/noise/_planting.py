@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.data import CellEdits, Table, edited, label_codes, rows_of
+from labelsieve.data import CellEdits, Table, edited, label_codes, pairs_rows, rows_of
 from labelsieve.errors import InputError
 from labelsieve.noise._cell_noise import CellNoise
 from labelsieve.noise._label_noise import LabelNoise
@@ -167,6 +167,7 @@ class Corrupter:
         return None if proba is None else np.asarray(proba, float)
 
 
+@pairs_rows
 def corrupt(X: Any, y: Any, noise: Noise, seed: int = 0, *, proba: Any = None) -> Corrupted:
     """Plant noise in the labels or the features of a table.
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.data import Table, is_missing
+from labelsieve.data import Table, is_missing, pairs_rows
 from labelsieve.errors import InputError, checked_choice
 from labelsieve.online._asking import Askable, Expert
 from labelsieve.online._kernels import asking
@@ -99,6 +99,7 @@ class RADActive(Learner):
     def _classes(self) -> Classes:  # type: ignore[override]
         return self.model._classes
 
+    @pairs_rows
     def run(
         self, X: Any, y: Any, *, trusted: Any = False, posterior: bool = False, oracle: Any = None
     ) -> RunResult:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.data import Table
+from labelsieve.data import Table, pairs_rows
 from labelsieve.errors import InputError
 from labelsieve.online._labels import Classes, Labels
 from labelsieve.online._result import RunResult, label_array
@@ -63,6 +63,7 @@ class Learner(ABC):
         proba = self.predict_proba_one(x)
         return max(proba, key=proba.__getitem__) if proba else None
 
+    @pairs_rows
     def run(self, X: Any, y: Any, *, trusted: Any = False, posterior: bool = False) -> RunResult:
         """Predict each row, then learn from it.
 
@@ -117,6 +118,7 @@ class Learner(ABC):
             )
         return width
 
+    @pairs_rows
     def partial_fit(
         self, X: Any, y: Any, classes: Iterable[Hashable] | None = None, *, trusted: Any = False
     ) -> Self:

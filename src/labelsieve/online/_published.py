@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.data import Table, is_missing
+from labelsieve.data import Table, is_missing, pairs_rows
 from labelsieve.errors import InputError, checked_choice
 from labelsieve.metrics import noise_matrix
 from labelsieve.online._labels import Labels
@@ -72,6 +72,7 @@ class PublishedRAD(Learner):
         if not is_missing(y):
             self._learn(x, y, trusted, None)
 
+    @pairs_rows
     def run(
         self, X: Any, y: Any, *, trusted: Any = False, posterior: bool = False, oracle: Any = None
     ) -> RunResult:

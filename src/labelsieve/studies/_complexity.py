@@ -10,7 +10,7 @@ from scipy.sparse import csgraph
 from sklearn.metrics import euclidean_distances
 from sklearn.svm import LinearSVC
 
-from labelsieve.data import Table, Targets, rows_of
+from labelsieve.data import Table, Targets, pairs_rows, rows_of
 from labelsieve.data.tabular import Attributes
 from labelsieve.errors import InputError
 from labelsieve.models._exact_search import nearest
@@ -35,6 +35,7 @@ _MOST_ROWS = 1500  # a bound on time and memory, since all distances are held
 _MOST_PAIRS = 45  # all the pairs of ten classes; each takes an SVM
 
 
+@pairs_rows
 def complexity(X: Any, y: Any, seed: int = 0) -> dict[str, float]:
     """Eleven measures of how hard the classes are to tell apart, after Ho and Basu (2002).
 

@@ -11,6 +11,7 @@ import joblib
 from threadpoolctl import threadpool_limits
 
 from labelsieve import cluster
+from labelsieve.data import created
 
 Measures = dict[str, Any]
 
@@ -42,8 +43,7 @@ class Runner:
             ):
                 done |= found
                 if self.cache is not None:  # behind a line end, in case the last was cut short
-                    Path(self.cache).parent.mkdir(parents=True, exist_ok=True)
-                    with Path(self.cache).open("a", encoding="ascii") as file:
+                    with created(Path(self.cache)).open("a", encoding="ascii") as file:
                         file.write("".join(f"\n{json.dumps(pair)}" for pair in found.items()))
                 self.on_progress(len(done), len(keys))
         return done

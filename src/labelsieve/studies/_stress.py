@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from labelsieve import filters as classic
+from labelsieve.data import pairs_rows
 from labelsieve.errors import InputError
 from labelsieve.noise import Spec
 from labelsieve.noise._planting import Corrupter, Noise
@@ -43,6 +44,7 @@ _FOR_STREAMS = {
 _FEWEST_STREAM_ROWS = 50  # the fewest of which 2%, the probes for forgetting, make a row
 
 
+@pairs_rows
 def stress(
     X: Any,
     y: Any,

@@ -39,11 +39,13 @@ class Study:
         """With notes on what was left out."""
         columns = typed_columns(X)
         targets = Targets.of(y, len(columns[0].cells))
-        left_out = unused(columns, use)
+        left_out = unused(columns, use, targets)
         notes = notes_on_unused(left_out)
         X, rows = Table(X).data, np.flatnonzero(targets.given >= 0)
         if left_out and hasattr(X, "columns"):  # else each of our models leaves them out itself
             X = X[[name for name in X.columns if name not in left_out]]
+        elif left_out and isinstance(X, np.ndarray):
+            X = X[:, [place for place in range(X.shape[1]) if place not in left_out]]
         if groups is not None:
             groups = group_codes(groups, len(targets.given))[rows]
         if len(rows) < len(targets.given):

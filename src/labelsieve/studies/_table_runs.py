@@ -9,7 +9,6 @@ from sklearn.dummy import DummyClassifier
 from sklearn.utils.validation import has_fit_parameter
 
 from labelsieve import filters
-from labelsieve.auditing import audit
 from labelsieve.data import Table, rows_of
 from labelsieve.errors import InputError
 from labelsieve.metrics import macro_f1
@@ -19,6 +18,7 @@ from labelsieve.models.catalogue import Encoded, for_table, leaves_of, named_mod
 from labelsieve.noise import Spec, corrupt
 from labelsieve.online import Learner
 from labelsieve.online._methods import is_method, learner_named
+from labelsieve.review.audit import audit
 from labelsieve.studies._adapters import RowByRow
 from labelsieve.studies._running import Measures
 from labelsieve.studies._study import Study, blaming, seeded, size_in_bytes
@@ -55,7 +55,7 @@ def table_model(model: Any, X: Any, seed: int | None) -> Any:
     if isinstance(model, str):
         is_stream = model.lower().startswith("online-") and is_method(model[len("online-") :])
         if not is_stream:
-            return named_model(model, seed)
+            return named_model(model, seed, anonymise=False)
         model = learner_named(model[len("online-") :], seed or 0)
     if isinstance(model, Learner) or hasattr(model, "learn_one"):
         return RowByRow(seeded(model, seed))

@@ -1,5 +1,6 @@
 """Reports: each is one HTML file, with no scripts and no outside requests."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,14 +8,16 @@ import jinja2
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.data import replacing
+from labelsieve.data import REPORT_PAGE, guarding, permitting, replacing
+from labelsieve.errors import InputError
 from labelsieve.metrics import noise_matrix
 from labelsieve.web._charts import Line, Mark, row_ticks, share_chart
 from labelsieve.web._plan_page import plan_page
 from labelsieve.web._stress_page import stress_page
 
 if TYPE_CHECKING:
-    from labelsieve.auditing import Audit, AuditSummary
+    from labelsieve.review.audit import Audit
+    from labelsieve.review.summary import AuditSummary
     from labelsieve.studies._stress_result import Stress
     from labelsieve.studies.planning._advice import Plan
     from labelsieve.workflows.streaming.summary import StreamSummary
@@ -26,16 +29,16 @@ def write_report(
     summary: "Audit | AuditSummary | StreamSummary | Stress | Plan", path: str | Path
 ) -> None:
     """Write the page for what `audit`, `audit_file`, `learn`, `stress` or `plan` returned."""
-    # Told apart by their parts: importing the classes would load both jobs' libraries.
-    found: Any = summary.summary() if hasattr(summary, "summary") else summary
-    pages_by_part = {
-        "windows": _stream_page,
-        "runs": stress_page,
-        "frontier": plan_page,
-        "per_class": _audit_page,
-    }
-    make: Any = next(page for part, page in pages_by_part.items() if hasattr(found, part))
-    name, parts = make(found)
+    kinds = (
+        kind.__name__ for kind in type(summary).__mro__ if kind.__module__.startswith("labelsieve.")
+    )
+    if (make := next(filter(None, map(_PAGES.get, kinds)), None)) is None:
+        raise InputError(
+            f"A {type(summary).__name__} has no report. Pass what audit, audit_file, learn, stress "
+            "or plan returned."
+        )
+    name, parts = make(summary)
+    parts = {"summary": summary, "permissions": 0o777} | parts
     pages = jinja2.Environment(
         loader=jinja2.ChoiceLoader(
             [jinja2.PackageLoader("labelsieve.web", path) for path in ("templates", ".")]
@@ -47,14 +50,19 @@ def write_report(
     )
     pages.filters.update(percent="{:.1%}".format, grouped="{:,.0f}".format, shares=noise_matrix)
     pages.filters["whole_percent"] = "{:.0%}".format
-    page = pages.get_template(name).render(summary=found, **parts)
-    with replacing(Path(path)) as temporary:
+    page = pages.get_template(name).render(parts)
+    with (
+        permitting(parts["permissions"]),
+        guarding({Path(path): REPORT_PAGE}, []),
+        replacing(Path(path)) as temporary,
+    ):
         temporary.write_text(page, encoding="utf-8")
 
 
 def _audit_page(summary: "AuditSummary") -> tuple[str, dict[str, Any]]:
     assessed = [k for k, found in enumerate(summary.per_class) if found.errors is not None]
-    return "audit.html", {"shown": [k for k in _most_mixed_up(summary.joint) if k in assessed]}
+    shown = [k for k in _most_mixed_up(summary.joint) if k in assessed]
+    return "audit.html", {"summary": summary, "shown": shown, "permissions": summary.permissions}
 
 
 def _stream_page(summary: "StreamSummary") -> tuple[str, dict[str, Any]]:
@@ -87,3 +95,13 @@ def _most_mixed_up(counts: NDArray[np.float64]) -> list[int]:
     wrong = counts * (1 - np.eye(len(counts)))
     involved = wrong.sum(axis=0) + wrong.sum(axis=1)
     return sorted(np.argsort(-involved)[:_CLASSES_SHOWN].tolist())
+
+
+# By the class's name, since importing the classes would load every job's libraries.
+_PAGES: dict[str, Callable[[Any], tuple[str, dict[str, Any]]]] = {
+    "Audit": lambda audit: _audit_page(audit.summary()),
+    "AuditSummary": _audit_page,
+    "StreamSummary": _stream_page,
+    "Stress": stress_page,
+    "Plan": plan_page,
+}

@@ -13,9 +13,9 @@ from typing import Any
 import flask
 import waitress
 
-from labelsieve.auditing import NONE_OF_THESE, UNSURE
+from labelsieve.detect.answers import NONE_OF_THESE, UNSURE
 from labelsieve.errors import InputError
-from labelsieve.workflows._review import Review
+from labelsieve.review.session import Review
 from labelsieve.workflows.streaming.review import StreamReview
 
 _HEADERS = {

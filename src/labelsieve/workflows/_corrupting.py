@@ -13,23 +13,26 @@ import polars as pl
 
 from labelsieve.data import (
     Matching,
+    OutputKind,
     ReadOptions,
     Targets,
-    as_names,
     beside,
     edited,
     format_suffix,
-    refuse_overwriting,
+    guarding,
+    results_kind,
     table_writer,
 )
+from labelsieve.data.labelled import Labelled, numbered, read_as_stored, read_labelled
 from labelsieve.data.rewriting import LabelledFile, donors_of
+from labelsieve.data.source import TableSource
 from labelsieve.errors import InputError
 from labelsieve.noise._planting import Corrupted, Noise, corrupt, specs_of
 from labelsieve.workflows._inputs import id_header
-from labelsieve.workflows._labelled import Labelled, numbered, read_as_stored, read_labelled
-from labelsieve.workflows._recipe import Recipe
 
 _TRUTH_COLUMNS = ("row", "source_row", "true_label", "label", "changed", "changed_cells")
+_NOISY = OutputKind.by_receipt("a noisy table")
+_TRUTH = results_kind("a list of planted noise", "row,([^,]*,)?" + ",".join(_TRUTH_COLUMNS[1:]))
 
 
 @dataclass(frozen=True)
@@ -60,17 +63,14 @@ def corrupt_file(
     """The Python form of `labelsieve corrupt`. The id and the ignored columns stay as they are."""
     out, specs = Path(out), specs_of(noise)
     truth = beside(out, ".truth.csv")
-    refuse_overwriting(
-        [out, truth], [source, *(s.matrix for s in specs if isinstance(s.matrix, str))]
-    )
-    with tempfile.TemporaryDirectory() as folder:
+    own = TableSource.of(source, label, id=id, ignore=ignore, labels=labels, options=options)
+    inputs = [source, *(s.matrix for s in specs if isinstance(s.matrix, str))]
+    with guarding({out: _NOISY, truth: _TRUTH}, inputs), tempfile.TemporaryDirectory() as folder:
         if source == "-":  # it is read twice
-            with (source := Path(folder, "input")).open("wb") as copy:
+            own = replace(own, path=str(Path(folder, "input")))
+            with Path(own.path).open("wb") as copy:
                 shutil.copyfileobj(sys.stdin.buffer, copy)
-        recipe = Recipe(
-            str(source), label, id, None, as_names(ignore), labels=labels, options=options
-        )
-        table, file = read_labelled(recipe, on_note), read_as_stored(recipe)
+        table, file = read_labelled(own, on_note), read_as_stored(own)
         table = replace(table, classes=numbered(table.classes))
         assert file.label is not None
         noisy = corrupt(
@@ -85,14 +85,15 @@ def corrupt_file(
         origins[noisy.changed] = [donors[code] for code in codes]
         if noisy.cells or len(origins) > len(spellings):
             cells = _with_noisy_cells(file.cells[noisy.rows], table, noisy)
-            is_own_format = format_suffix(out) == format_suffix(Path(source))
+            is_own_format = format_suffix(out) == format_suffix(Path(own.path))
             file = LabelledFile(cells.with_columns(spellings.gather(origins)), file.label)
             file.write(out, {}, as_typed=is_own_format)
         else:
             rows = np.flatnonzero(noisy.changed)
             file.write(out, dict(zip(rows.tolist(), origins[rows].tolist(), strict=True)))
-    with table_writer(truth) as write:
-        write(_truth(replace(table, classes=table.classes.cast(pl.String)), noisy, origins))
+        _NOISY.write_receipt(out)
+        with table_writer(truth) as write:
+            write(_truth(replace(table, classes=table.classes.cast(pl.String)), noisy, origins))
     changed_cells = sum(len(rows) for rows, _ in noisy.cells.values())
     copies = len(origins) - len(spellings)
     return CorruptionSummary(

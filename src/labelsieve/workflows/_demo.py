@@ -9,14 +9,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from labelsieve.auditing import AuditSummary
-from labelsieve.data import table_writer
+from labelsieve.data import guarding, results_kind, table_writer
 from labelsieve.noise import even_matrix, flip_labels
-from labelsieve.workflows._auditing import RANKED, audit_file
+from labelsieve.review.auditing import audit_file
+from labelsieve.review.folder import RANKED
+from labelsieve.review.summary import AuditSummary
 from labelsieve.workflows.streaming._learning import learn
 from labelsieve.workflows.streaming.summary import StreamSummary
 
 DEMO_NOISE_RATE = 0.3
+
+_DIGITS = results_kind("the demo's table", r"(pixel_\d_\d,){64}label,truth")
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ def demo(folder: str | Path = "labelsieve-demo", seed: int = 0) -> DemoSummary:
     truth = digits.target[order]
     labels = flip_labels(truth, even_matrix(10, DEMO_NOISE_RATE), seed)
     pixels = pl.from_numpy(digits.data[order].astype(int), digits.feature_names)
-    with table_writer(table) as write:
+    with guarding({table: _DIGITS}, []), table_writer(table) as write:
         write(pixels.with_columns(label=labels, truth=truth))
     audit = audit_file(
         table,

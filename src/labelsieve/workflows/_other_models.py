@@ -10,6 +10,7 @@ import polars as pl
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from labelsieve.data.labelled import Labelled, are_image_paths
 from labelsieve.errors import InputError
 from labelsieve.models._estimator_storage import check_loadable
 from labelsieve.models._estimators import MatchesColumns, anonymising_clone, keeps_rows, objects_in
@@ -19,7 +20,6 @@ from labelsieve.models.robust import RobustClassifier
 from labelsieve.studies._adapters import RowByRow
 from labelsieve.studies._study import Study, by_name
 from labelsieve.studies._table_runs import adjusted, held_out, table_model
-from labelsieve.workflows._labelled import Labelled, are_image_paths
 
 _PILOT_ROWS = 30  # of each class: enough for the folds and the neighbours of most estimators
 

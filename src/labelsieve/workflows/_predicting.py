@@ -13,17 +13,21 @@ from labelsieve.data import (
     Block,
     ReadOptions,
     Spellings,
+    guarding,
     read_blocks,
-    refuse_overwriting,
+    results_kind,
     table_writer,
 )
 from labelsieve.data.images import image_names
+from labelsieve.data.source import checked_path
 from labelsieve.errors import InputError
 from labelsieve.online.checkpoints import checkpoint_format, read_checkpoint
 from labelsieve.workflows._inputs import id_header, images_of
 from labelsieve.workflows.streaming._job import PARTS
 
 Answers = Callable[[pl.DataFrame], dict[str, Any]]
+
+_PREDICTIONS = results_kind("a list of predictions", "row,([^,]*,)?predicted,confidence(,p_[^,]*)*")
 
 
 def predict(
@@ -44,40 +48,41 @@ def predict(
     `model` is what `train` or a learner's `save` wrote, or the folder of `learn --state`.
     `on_rows` is called with each block of results, and the share of the input read if known.
     """
-    out, model = None if out is None else Path(out), Path(model)
-    refuse_overwriting([out], [source, *(model.iterdir() if model.is_dir() else [model])])
-    names = source != "-" and image_names(Path(source))
-    if model.is_dir() or checkpoint_format().is_kind_of(model):
-        needed, answers = _stream_model(model, all_classes)
-    else:
-        folder = Path(source) if names else images_of(source, images)
-        needed, answers = _table_model(model, all_classes, folder, on_progress)
-    if names:
-        if len(needed) != 1:
-            raise InputError(
-                f"The model needs the columns {needed}, and images alone are no table."
+    out, model = None if out is None else Path(out), Path(checked_path(model))
+    inputs = [checked_path(source), *(model.iterdir() if model.is_dir() else [model])]
+    with guarding({out: _PREDICTIONS}, inputs):
+        names = source != "-" and image_names(Path(source))
+        if model.is_dir() or checkpoint_format().is_kind_of(model):
+            needed, answers = _stream_model(model, all_classes)
+        else:
+            folder = Path(source) if names else images_of(source, images)
+            needed, answers = _table_model(model, all_classes, folder, on_progress)
+        if names:
+            if len(needed) != 1:
+                raise InputError(
+                    f"The model needs the columns {needed}, and images alone are no table."
+                )
+            paths, id = pl.Series("path", names), "path"
+            blocks: Iterator[Block] = iter(
+                [Block(paths.to_frame(needed[0]), {id: paths}, len(names), 1, None)]
             )
-        paths, id = pl.Series("path", names), "path"
-        blocks: Iterator[Block] = iter(
-            [Block(paths.to_frame(needed[0]), {id: paths}, len(names), 1, None)]
-        )
-    else:
-        blocks = read_blocks(source, [id] if id else [], (), options, on_note, wanted=needed)
-    rows = 0
-    with nullcontext(None) if out is None else table_writer(out) as write:
-        for block in blocks:
-            given = block.features.to_dict()
-            blank = pl.repeat(None, block.height, dtype=pl.Float64, eager=True)
-            features = pl.DataFrame({name: given.get(name, blank) for name in needed})
-            columns = answers(features if needed else block.features)
-            frame = pl.DataFrame({"row": np.arange(rows, rows + block.height), **columns})
-            if id:
-                frame.insert_column(1, block.roles[id].alias(id_header(id, frame.columns)))
-            if write:
-                write(frame)
-            on_rows(frame, block.share_read)
-            rows += len(frame)
-    return rows
+        else:
+            blocks = read_blocks(source, [id] if id else [], (), options, on_note, wanted=needed)
+        rows = 0
+        with nullcontext(None) if out is None else table_writer(out) as write:
+            for block in blocks:
+                given = block.features.to_dict()
+                blank = pl.repeat(None, block.height, dtype=pl.Float64, eager=True)
+                features = pl.DataFrame({name: given.get(name, blank) for name in needed})
+                columns = answers(features if needed else block.features)
+                frame = pl.DataFrame({"row": np.arange(rows, rows + block.height), **columns})
+                if id:
+                    frame.insert_column(1, block.roles[id].alias(id_header(id, frame.columns)))
+                if write:
+                    write(frame)
+                on_rows(frame, block.share_read)
+                rows += len(frame)
+        return rows
 
 
 def _stream_model(path: Path, all_classes: bool) -> tuple[list[str], Answers]:

@@ -43,11 +43,10 @@ def read_tiers(source: str | Path, options: ReadOptions) -> list[Tier]:
         column = pl.Series([""] * len(cells)) if names[name] is None else cells[str(names[name])]
         return column.cast(pl.String).fill_null("").str.strip_chars().to_list()
 
-    shares = _shares([*texts("noise"), *(text or "0" for text in texts("shared"))])
+    shares = _shares([*texts("noise"), *texts("shared")])
+    shared = [None if share == "" else share for share in shares[len(cells) :]]
     kinds: list[Any] = [_KINDS.get(text.lower(), text) for text in texts("kind")]
-    rows = zip(
-        texts("tier"), prices, shares[: len(cells)], kinds, shares[len(cells) :], strict=True
-    )
+    rows = zip(texts("tier"), prices, shares[: len(cells)], kinds, shared, strict=True)
     return [Tier(*row) for row in rows if row[0].lower().rstrip(":") not in _SUMS]
 
 

@@ -1,6 +1,7 @@
 """A stress test or a plan, from a file to a folder."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,27 +10,45 @@ from typing import Any
 import polars as pl
 
 from labelsieve.data import (
+    REPORT_PAGE,
     Matching,
+    OutputKind,
     ReadOptions,
     Targets,
-    as_names,
-    refuse_overwriting,
+    guarding,
+    json_kind,
+    replacing_together,
+    results_kind,
     table_writer,
     write_json,
 )
+from labelsieve.data.labelled import Labelled, numbered, read_labelled, screened
 from labelsieve.data.pixels import SIDE, pixels_of
+from labelsieve.data.source import TableSource, checked_path
 from labelsieve.data.tabular import Choices, Prepared, typed_columns
+from labelsieve.detect.side_files import read_votes
+from labelsieve.errors import InputError, Notes
 from labelsieve.studies._stress import stress
 from labelsieve.studies._stress_result import Stress
 from labelsieve.studies.planning._advice import Plan
 from labelsieve.studies.planning._plan import MODELS, plan
-from labelsieve.workflows._inputs import Notes, path_text, refuse_other_job, source_name
-from labelsieve.workflows._labelled import Labelled, numbered, read_labelled, screened
 from labelsieve.workflows._prices import read_tiers
-from labelsieve.workflows._recipe import Recipe
-from labelsieve.workflows._votes import read_votes
 
 _FINISHED, _SUMMARY = "finished.jsonl", "summary.json"
+_RUNS = OutputKind.by_opening("a list of finished runs", r'\n\["')
+_STRESS_FILES = {
+    "table.csv": results_kind(
+        "a stress test's table", "noise,model,filter,level,measure,mean,low,high"
+    ),
+    "runs.csv": results_kind("a stress test's runs", "noise,.*repeat,.*"),
+    _SUMMARY: json_kind("a stress test's summary", "table", "forecasts"),
+    _FINISHED: _RUNS,
+}
+_PLAN_FILES = {
+    "plan.csv": results_kind("a plan", "part,.*cost.*"),
+    _SUMMARY: json_kind("a plan's summary", "advice", "frontier"),
+    _FINISHED: _RUNS,
+}
 
 
 def stress_file(
@@ -49,23 +68,25 @@ def stress_file(
     **settings: Any,
 ) -> Stress:
     """The Python form of `labelsieve stress`. Further keywords are those of `stress`."""
-    out, note = _folder(out, "runs.csv", [source]), Notes(on_note)
-    recipe = Recipe(
-        str(source),
+    folder, note = Path(out), Notes(on_note)
+    own = TableSource.of(
+        source,
         label,
-        id,
-        group,
-        as_names(ignore),
-        images=path_text(images),
+        id=id,
+        group=group,
+        ignore=ignore,
+        use=use,
+        embed=embed,
+        images=images,
         labels=labels,
         options=options,
     )
-    table = screened(read_labelled(recipe, note), use, note)
-    X, y = _features(table, table.classes, embed, use, note), numbered(table.classes)
-    settings |= {"groups": table.groups, "use": use, "cache": out / _FINISHED}
-    found = stress(X, y, **settings)
-    found = _named(found, source, note)
-    _write(out, {"table.csv": found.table, "runs.csv": found.runs}, found.as_dict())
+    with _guarding(folder, _STRESS_FILES, own.files):
+        table = screened(read_labelled(own, note), use, note)
+        X, y = _features(table, table.classes, own, note), numbered(table.classes)
+        settings |= {"groups": table.groups, "use": use, "cache": folder / _FINISHED}
+        found = _named(stress(X, y, **settings), own, note)
+        _write(folder, {"table.csv": found.table, "runs.csv": found.runs}, found.as_dict())
     return found
 
 
@@ -89,49 +110,48 @@ def plan_file(
     **settings: Any,
 ) -> Plan:
     """The Python form of `labelsieve plan`. Further keywords are those of `plan`."""
-    out, note = _folder(out, "plan.csv", [source, tiers, votes]), Notes(on_note)
-    prices = read_tiers(tiers, options)
-    recipe = Recipe(
-        *(str(source), label, id, group, as_names(ignore)),
-        votes=path_text(votes),
-        images=path_text(images),
+    folder, note = Path(out), Notes(on_note)
+    own = TableSource.of(
+        source,
+        label,
+        id=id,
+        group=group,
+        ignore=ignore,
+        use=use,
+        embed=embed,
+        images=images,
+        votes=votes,
         labels=labels,
         options=options,
     )
-    table = screened(read_labelled(recipe, note), use, note)
-    y, ballot = (
-        (table.classes, None) if votes is None else read_votes(recipe, str(votes), table, note)
-    )
-    X = _features(table, y, embed, use, note)
-    if not models:
-        is_pixels = not isinstance(X, pl.DataFrame)
-        models = [*MODELS, "cnn"] if is_pixels and find_spec("torch") else MODELS
-    settings |= {
-        "votes": ballot,
-        "models": models,
-        "groups": table.groups,
-        "use": use,
-        "cache": out / _FINISHED,
-    }
-    found = _named(plan(X, y if y.count() else None, prices, **settings), source, note)
-    _write(out, {"plan.csv": found.table()}, found.as_dict())
+    with _guarding(folder, _PLAN_FILES, [*own.files, checked_path(tiers)]):
+        prices = read_tiers(tiers, options)
+        table = screened(read_labelled(own, note), use, note)
+        y, cast = (table.classes, None) if votes is None else read_votes(own, table, note)
+        X = _features(table, y, own, note)
+        if not models:
+            is_pixels = not isinstance(X, pl.DataFrame)
+            models = [*MODELS, "cnn"] if is_pixels and find_spec("torch") else MODELS
+        settings |= {"votes": cast and cast.frame, "models": models, "groups": table.groups}
+        settings |= {"use": use, "cache": folder / _FINISHED}
+        found = _named(plan(X, y if y.count() else None, prices, **settings), own, note)
+        _write(folder, {"plan.csv": found.table()}, found.as_dict())
     return found
 
 
-def _folder(out: str | Path, own: str, inputs: list[Any]) -> Path:
-    out = Path(out)
-    files = {own, _FINISHED, _SUMMARY, "report.html", *["table.csv"] * (own == "runs.csv")}
-    refuse_overwriting([out / name for name in sorted(files)], inputs)
-    for other in {"audit.json", "runs.csv", "plan.csv"} - {own}:
-        refuse_other_job(out, other)
-    return out
+def _guarding(
+    folder: Path, files: dict[str, OutputKind], inputs: list[str | None]
+) -> AbstractContextManager[None]:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{str(folder)!r} is a file. Name a folder.")
+    return guarding({folder / name: kind for name, kind in files.items()}, inputs)
 
 
-def _features(table: Labelled, y: pl.Series, embed: Any, use: Sequence[str], note: Notes) -> Any:
+def _features(table: Labelled, y: pl.Series, source: TableSource, note: Notes) -> Any:
     """Images and pretrained models are read once, and not in every run."""
-    if embed:
+    if source.embed:
         blank = Targets.of([row % 2 for row in range(len(y))], None)  # no label is needed
-        choices = Choices.of(use, embed, table.images, suspects_label_copies=False)
+        choices = Choices.of(source.use, source.embed, table.images, suspects_label_copies=False)
         prepared = Prepared.of(typed_columns(table.features), blank, choices)
         made = {
             str(c.name): c.cells for c in prepared.columns if c.name not in table.features.columns
@@ -144,14 +164,16 @@ def _features(table: Labelled, y: pl.Series, embed: Any, use: Sequence[str], not
     return pixels
 
 
-def _named(found: Any, source: str | Path, note: Notes) -> Any:
+def _named(found: Any, source: TableSource, note: Notes) -> Any:
     for message in found.notes:
         note(message)
-    return replace(found, source=source_name(source), notes=note.all)
+    return replace(found, source=source.name, notes=note.all)
 
 
-def _write(out: Path, tables: dict[str, pl.DataFrame], summary: dict[str, Any]) -> None:
-    for name, frame in tables.items():
-        with table_writer(out / name) as write:
-            write(frame.with_columns(pl.col(pl.Float64).round_sig_figs(8)))
-    write_json(out / _SUMMARY, summary)
+def _write(folder: Path, tables: dict[str, pl.DataFrame], summary: dict[str, Any]) -> None:
+    stale = ["report.html"] if REPORT_PAGE.is_kind_of(folder / "report.html") else []
+    with replacing_together(folder, stale) as files:
+        for name, frame in tables.items():
+            with table_writer(files / name) as write:
+                write(frame.with_columns(pl.col(pl.Float64).round_sig_figs(8)))
+        write_json(files / _SUMMARY, summary)

@@ -1,29 +1,34 @@
-"""Train a model on a file."""
+"""Train a model on a file, or on an audit and its answers."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
-from numpy.typing import NDArray
-from sklearn.base import clone
 
-from labelsieve.auditing import NONE_OF_THESE
-from labelsieve.data import Matching, ReadOptions, as_names, refuse_overwriting
+from labelsieve.data import NO_LABEL, Matching, ReadOptions, Targets, guarding, loose_name
+from labelsieve.data.labelled import read_labelled, screened
+from labelsieve.data.source import TableSource
 from labelsieve.data.tabular import Progress
-from labelsieve.errors import InputError
+from labelsieve.detect.answers import UNANSWERED
+from labelsieve.detect.detector import Judgement
+from labelsieve.errors import InputError, Notes
+from labelsieve.models import notes_on
+from labelsieve.models._storage import MODEL_FILE
 from labelsieve.models.robust import RobustClassifier
-from labelsieve.workflows._answer_book import ANSWERS, AnswerBook
-from labelsieve.workflows._as_audited import as_audited
-from labelsieve.workflows._gain import FEWEST_ROWS, Gain, measured_gain
-from labelsieve.workflows._inputs import Notes, path_text
-from labelsieve.workflows._labelled import Labelled, read_as_stored, read_labelled, screened
-from labelsieve.workflows._recipe import Recipe
-
-Mask = NDArray[np.bool_]
+from labelsieve.review import folder as stored
+from labelsieve.review import following
+from labelsieve.review.audit import Audit
+from labelsieve.review.teaching import Lesson, fitted_classifier, lesson_of
+from labelsieve.workflows._answered import (
+    AnsweredTable,
+    Codes,
+    Gain,
+    Mask,
+    as_audited,
+    measured_gain,
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,7 @@ class TrainingSummary:
     columns: list[str]
     accuracy_given: float
     accuracy_of_guessing: float
-    accuracy_estimated: float | None
+    accuracy_estimated: float | None  # with answers, only as rows checked at random show it
     trusted: int
     gain: Gain | None  # None without answers, or with too few that were checked at random
     notes: list[str]
@@ -47,7 +52,7 @@ class TrainingSummary:
 
 
 def train(
-    source: str | Path,
+    source: str | Path | None = None,
     label: str | None = None,
     *,
     out: str | Path,
@@ -70,57 +75,170 @@ def train(
 
     Any other `model`, by name or as an estimator, is saved inside one.
     """
-    refuse_overwriting([Path(out)], [source, None if answers is None else Path(answers, ANSWERS)])
-    note = Notes(on_note)
-    recipe = Recipe(
-        str(source),
+    if source is None and answers is None:
+        raise InputError("Name a table to train on, or an audit's folder with --answers.")
+    note, is_default = Notes(on_note), model == "robust" and not tune
+    own = TableSource.of(
+        "-" if source is None else source,
         label,
-        id,
-        group,
-        as_names(ignore),
-        as_names(use),
-        embed=as_names(embed),
-        images=path_text(images),
+        id=id,
+        group=group,
+        ignore=ignore,
+        use=use,
+        embed=embed,
+        images=images,
         labels=labels,
         options=options,
     )
+    inputs: list[str | Path | None] = [*own.files]
+    audit = None
     if answers is not None:
-        recipe = as_audited(recipe, Path(answers), model == "robust" and not tune, note)
-    table = read_labelled(recipe, note)
+        audit = Audit.load(answers, on_note=note, on_progress=on_progress)
+        inputs += stored.protected_files(Path(answers), audit.manifest.source)
+        if np.all(audit.queue.answers == UNANSWERED):
+            raise InputError(
+                f"{str(answers)!r} holds no answers. Run `labelsieve review` on it first."
+            )
+    with guarding({Path(out): MODEL_FILE}, inputs):
+        if audit is None:
+            fitted, summary = _on_table(own, None, model, tune, seed, note, on_progress)
+        else:
+            audited = audit.manifest.source
+            if source is None:
+                own = replace(
+                    own, path=audited.path, labels=audited.labels, options=audited.options
+                )
+            if is_default and _is_audited_table(audit, own, is_named=source is not None):
+                fitted, summary = _on_audit(audit, seed, note)
+            else:
+                stored.table_source(audit.manifest, own.path if source else None)
+                own = as_audited(own, audited, is_default, note)
+                fitted, summary = _on_table(own, audit, model, tune, seed, note, on_progress)
+        if fitted.estimator is not None:
+            fitted.find_images_in("")  # a folder on this machine means nothing elsewhere
+        fitted.save(out)
+    return summary
+
+
+def _is_audited_table(audit: Audit, source: TableSource, is_named: bool) -> bool:
+    """Whether the audit's features are those that `source` would give, and its labels too."""
+    audited, detector = audit.manifest.source, audit.findings.detector
+
+    def adds_nothing(own: Sequence[str | None], its: Sequence[str | None]) -> bool:
+        return {loose_name(name) for name in own if name} <= {loose_name(n or "") for n in its}
+
+    if detector is None or not (
+        all(adds_nothing([getattr(source, r)], [getattr(audited, r)]) for r in ("label", "group"))
+        and all(
+            adds_nothing(getattr(source, r), getattr(audited, r))
+            for r in ("ignore", "use", "embed")
+        )
+        and adds_nothing([source.id], [audit.manifest.id_column])
+    ):
+        return False
+    manifest = replace(audit.manifest, source=replace(audited, path=source.path))
+    if not is_named or following.is_unchanged(manifest):
+        return True
+    # It may be the copy that `clean` wrote, which adds nothing to the audit and its answers.
+    source = as_audited(source, audited, True, Notes())
+    now = following.located(replace(manifest, source=source), audit.keys, audit.left_out)
+    labels, given = now.labels_among(audit.findings.class_names)[now.rows], audit.verdicts.given
+    return bool(
+        len(now.keys) == len(given)
+        and now.has_same_cells(audit.keys).all()
+        and set(now.read.table.features.columns) == set(detector.prepared.preparer.inputs)
+        and np.all(
+            (labels == given)
+            | (labels == lesson_of(audit.queue).labels)
+            | (labels == audit.verdicts.suggested)
+        )
+    )
+
+
+def _on_audit(audit: Audit, seed: int, note: Notes) -> tuple[RobustClassifier, TrainingSummary]:
+    findings, manifest = audit.findings, replace(audit.manifest, seed=seed)
+    if manifest.source.embed:
+        note(f"As in the audit, the model uses --embed {' --embed '.join(manifest.source.embed)}.")
+
+    def out_of_fold(lesson: Lesson | None, rows: Mask) -> Codes:
+        if lesson is None:
+            return findings.verdicts.proba[rows].argmax(axis=1).astype(np.int32)
+        judgement, _ = lesson.learned(findings, seed)
+        kept = np.unique(lesson.labels[lesson.labels != NO_LABEL])
+        return kept[judgement.verdicts.proba[rows].argmax(axis=1)]
+
+    gain = measured_gain(audit, findings.verdicts.given != NO_LABEL, out_of_fold, note)
+    lesson = lesson_of(audit.queue)
+    model, judgement = fitted_classifier(findings, manifest, lesson)
+    accuracies = findings.verdicts.accuracies() | {"accuracy_estimated": gain and gain.after}
+    return model, _summary(
+        model, lesson.labels != NO_LABEL, lesson.trusted, judgement, accuracies, gain, note
+    )
+
+
+def _on_table(
+    source: TableSource,
+    audit: Audit | None,
+    chosen: Any,
+    tune: int,
+    seed: int,
+    note: Notes,
+    progress: Progress,
+) -> tuple[RobustClassifier, TrainingSummary]:
+    table = read_labelled(source, note)
+    answered = audit and AnsweredTable(audit, source, table, note)
     settings: dict[str, Any] = {
-        "use": list(recipe.use),
-        "embed": list(recipe.embed),
+        "use": list(source.use),
+        "embed": list(source.embed),
         "random_state": seed,
     }
-    if model == "robust" and not tune:
+    if chosen == "robust" and not tune:
         model = RobustClassifier(images=table.images, **settings)
     else:
         from labelsieve.workflows import _other_models  # slow to import
 
-        table = screened(table, recipe.use, note)
-        model = _other_models.wrapped(model, tune, table, settings)
-    classes, trusted, gain = table.classes, np.zeros(len(table.classes), bool), None
-    first = None
-    if answers is not None:
-        first, classes, trusted, is_random = _answered(Path(answers), recipe, table, note)
-        gain = _gain(model, table, first, classes, trusted, trusted & is_random, note)
-    verdicts, notes = model.fit_and_judge(
-        table.features, classes, table.groups, trusted, first, on_progress
+        table = screened(table, source.use, note)
+        model = _other_models.wrapped(chosen, tune, table, settings)
+    labels, trusted, original, gain = table.classes, np.zeros(len(table.classes), bool), None, None
+    if audit and answered:
+        gain = answered.gain(model, table, note)
+        labels, trusted, original = answered.taught(lesson_of(audit.queue))
+    judgement = model.fit_and_judge(
+        table.features, labels, table.groups, trusted, original, progress=progress
     )
-    for message in notes:
-        note(message)
-    accuracies = (
-        _other_models.held_out_accuracies(model, table, classes, seed)
-        if verdicts is None
-        else verdicts.accuracies()
+    if judgement is None:
+        accuracies = _other_models.held_out_accuracies(model, table, table.classes, seed)
+    elif original is None:
+        accuracies = judgement.verdicts.accuracies()
+    else:  # against labels that the review's own model has not rewritten
+        given = Targets(model.classes_, judgement.verdicts.given).places_of(original)
+        accuracies = replace(
+            judgement.verdicts, given=np.where(labels.is_null(), NO_LABEL, given)
+        ).accuracies()
+    if audit:
+        accuracies["accuracy_estimated"] = gain and gain.after
+    return model, _summary(
+        model, labels.is_not_null().to_numpy(), trusted, judgement, accuracies, gain, note
     )
-    if model.estimator is not None:
-        model.find_images_in("")  # a folder on this machine means nothing elsewhere
-    model.save(out)
+
+
+def _summary(
+    model: RobustClassifier,
+    is_labelled: Mask,
+    trusted: Mask,
+    judgement: Judgement | None,
+    accuracies: dict[str, Any],
+    gain: Gain | None,
+    note: Notes,
+) -> TrainingSummary:
+    if judgement is not None:
+        targets = Targets(model.classes_, judgement.verdicts.given)
+        for message in notes_on(judgement.verdicts, targets, model.left_out_):
+            note(message)
     return TrainingSummary(
-        rows=len(classes),
-        labelled=classes.count(),
-        flagged=None if verdicts is None else int(verdicts.flagged.sum()),
+        rows=len(is_labelled),
+        labelled=int(is_labelled.sum()),
+        flagged=None if judgement is None else int(judgement.verdicts.flagged.sum()),
         classes=list(map(str, model.classes_.tolist())),
         columns=model.columns_needed(),
         trusted=int(trusted.sum()),
@@ -128,71 +246,3 @@ def train(
         notes=note.all,
         **accuracies,
     )
-
-
-def _answered(
-    folder: Path, recipe: Recipe, table: Labelled, note: Notes
-) -> tuple[pl.Series, pl.Series, Mask, Mask]:
-    """The labels before and after the review, and the rows that are trusted and drawn at random."""
-    if not (folder / ANSWERS).is_file():
-        raise InputError(f"{str(folder)!r} holds no answers. Run `labelsieve review` on it first.")
-    values = table.classes.drop_nulls().unique(maintain_order=True)
-    classes = values.cast(pl.String).to_list()
-    with closing(
-        AnswerBook(folder, read_as_stored(recipe), table.ids, table.classes, classes, note)
-    ) as book:
-
-        def overlaid(codes: NDArray[np.int32], is_blank: Mask) -> pl.Series:
-            labels = values.gather(np.maximum(codes, 0)).zip_with(
-                pl.Series(codes >= 0), table.classes
-            )
-            return labels.set(pl.Series(is_blank), None)
-
-        # The table may be one that `clean` has corrected already.
-        first = overlaid(book.first_labels(), np.zeros(len(book.answers), bool))
-        return (
-            first,
-            overlaid(book.answers, book.answers == NONE_OF_THESE),
-            book.answers >= 0,
-            book.is_random,
-        )
-
-
-def _gain(
-    model: RobustClassifier,
-    table: Labelled,
-    first: pl.Series,
-    corrected: pl.Series,
-    trusted: Mask,
-    held_out: Mask,
-    note: Notes,
-) -> Gain | None:
-    if held_out.sum() < FEWEST_ROWS:
-        note(
-            "Too few rows were checked at random to tell what the answers gained: "
-            f"{held_out.sum()}, where it takes {FEWEST_ROWS}. `labelsieve review --random` draws "
-            "more."
-        )
-        return None
-    if held_out.mean() > 0.5:  # leave enough to learn from
-        held_out = held_out & (np.cumsum(held_out) % 2 == 0)
-    features, rows = table.features, pl.Series(held_out)
-    # Their copies and their groups would give them away, unless that is most of the table.
-    is_hidden = rows
-    for keys in (features.hash_rows(), *([] if table.groups is None else [table.groups])):
-        wider = is_hidden | keys.is_in(keys.filter(rows).implode()).fill_null(False)
-        is_hidden = wider if wider.sum() < 0.6 * len(rows) else is_hidden
-
-    def hits(labels: pl.Series, is_trusted: Mask) -> Mask:
-        twin = clone(model)
-        twin.fit_and_judge(
-            features,
-            labels.set(is_hidden, None),
-            table.groups,
-            is_trusted,
-            first,
-            lambda done, count: None,
-        )
-        return twin.predict(features.filter(rows)) == corrected.filter(rows).to_numpy()
-
-    return measured_gain(hits(first, np.zeros_like(trusted)), hits(corrected, trusted))

@@ -2,6 +2,7 @@
 
 from labelsieve.data.screening._identifiers import ID, PATH, ROW_NUMBER, holds_images
 from labelsieve.data.screening._leaks import LABEL_COPY, LABEL_ORDER
+from labelsieve.data.screening._spare_leaks import has_spare_leaks
 from labelsieve.data.screening._unused import notes_on_unused, unused
 
 __all__ = [
@@ -10,6 +11,7 @@ __all__ = [
     "LABEL_ORDER",
     "PATH",
     "ROW_NUMBER",
+    "has_spare_leaks",
     "holds_images",
     "notes_on_unused",
     "unused",

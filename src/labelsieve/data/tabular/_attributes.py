@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from labelsieve.data._columns import Typed
 from labelsieve.data._encoding import LARGEST
+from labelsieve.data._targets import Targets
 from labelsieve.data.screening import unused
 from labelsieve.data.tabular._disclosure import rounded_cells
 from labelsieve.data.tabular._encoder import Levels, TableEncoder, is_free_text
@@ -35,13 +36,15 @@ class Attributes(Inputs):
     deviations: Cells
 
     @classmethod
-    def of(cls, X: Any, use: Any = (), anonymise: bool = False) -> tuple[Self, Cells]:
-        """Ids and paths are left out, unless in `use`.
+    def of(
+        cls, X: Any, use: Any = (), anonymise: bool = False, targets: Targets | None = None
+    ) -> tuple[Self, Cells]:
+        """Ids, paths and any leaks of `targets` are left out, unless in `use`.
 
         To `anonymise` is to round the rare numbers, and to forget the rare categories and words.
         """
         columns = typed_columns(X)
-        left_out = unused(columns, use)
+        left_out = unused(columns, use, targets)
         names = list(dict.fromkeys(column.name for column in columns))
         used = [one for one in columns if one.name not in left_out]
         return cls.of_columns(used, names, anonymise)

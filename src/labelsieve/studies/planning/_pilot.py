@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.auditing import audit
-from labelsieve.auditing._ballot import Ballot
 from labelsieve.data import Table, rows_of
+from labelsieve.detect.annotations import Annotations
 from labelsieve.errors import InputError
 from labelsieve.noise import corrupt
+from labelsieve.review.audit import audit
 from labelsieve.studies._running import Measures
 from labelsieve.studies._study import Study, blaming
 from labelsieve.studies._table_runs import fitted, predictions, table_model
@@ -47,16 +47,16 @@ class Pilot:
             raise InputError("The pilot's noise is measured from its votes, so give only those.")
         if trusted and y is None:
             raise InputError("There are no labels to trust. Name their column.")
-        ballot = Ballot.of(votes, y, Table(X).height, seed)
+        annotations = Annotations.of(votes, y, Table(X).height, seed)
         # A trusted label that stands in for a row's missing votes would flatter the crowd.
-        is_voted = ballot.has_votes() if trusted else True
-        best = ballot.targets if trusted else ballot.first_labels(seed)
-        given = np.where(is_voted, best.recoded(ballot.targets.classes), -1)
-        classes = np.array([*ballot.targets.classes, None], object)
+        is_voted = annotations.has_votes() if trusted else True
+        best = annotations.targets if trusted else annotations.first_labels(seed)
+        given = np.where(is_voted, best.recoded(annotations.targets.classes), -1)
+        classes = np.array([*annotations.targets.classes, None], object)
         study, notes = Study.of(X, classes[given].tolist(), groups, use)
-        if len(study.classes) < len(ballot.targets.classes):
+        if len(study.classes) < len(annotations.targets.classes):
             raise InputError("Some class has votes, but is no row's label. Remove those votes.")
-        crowd = Crowd.of(ballot.votes.of_rows(given >= 0), study.truth if trusted else None)
+        crowd = Crowd.of(annotations.votes.of_rows(given >= 0), study.truth if trusted else None)
         if crowd.most_votes < 2 and not trusted:
             raise InputError(
                 "Most rows have one vote, which cannot show how often votes are wrong."

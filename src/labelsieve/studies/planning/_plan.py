@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from labelsieve.data import pairs_rows
 from labelsieve.errors import InputError
 from labelsieve.models.catalogue import hard_vote
 from labelsieve.noise._spec import CONFUSABLE_CLASSES
@@ -31,6 +32,7 @@ _WIDEST = 0.1  # of an interval; a wider one would hardly tell one purchase from
 _BUDGETS = 40  # points on the frontier, enough for a smooth chart
 
 
+@pairs_rows
 def plan(
     X: Any,
     y: Any = None,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from labelsieve.data import format_suffix, rounded, table_text
+from labelsieve.data import created, format_suffix, rounded, table_text
 from labelsieve.errors import InputError
 
 _READ_BYTES = 2**22
@@ -51,8 +51,7 @@ class Appender:
                 "another --out for the rows to come, or a new --state to start over."
             )
         self.mark = mark if mark is not None and size else Mark(path.name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = path.open("r+b" if size else "wb", buffering=0)
+        self._file = created(path).open("r+b" if size else "wb", buffering=0)
         try:
             if mark is not None and size:
                 self._pass_earlier_rows(mark, can_replay)

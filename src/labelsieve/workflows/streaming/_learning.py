@@ -9,16 +9,18 @@ from typing import Any, Literal
 import polars as pl
 
 from labelsieve.data import (
+    Forms,
     LabelReader,
     Matching,
     ReadOptions,
     Spellings,
     as_names,
+    guarding,
     loose_name,
     read_blocks,
-    refuse_overwriting,
 )
 from labelsieve.data.broker import Address, is_broker
+from labelsieve.data.source import checked_path
 from labelsieve.errors import InputError
 from labelsieve.online import Event, Learner, RADActive
 from labelsieve.online._active import Oracle
@@ -29,7 +31,7 @@ from labelsieve.workflows.streaming._appending import check_appendable
 from labelsieve.workflows.streaming._job import Job
 from labelsieve.workflows.streaming._locks import writing_alone
 from labelsieve.workflows.streaming._loop import Loop, Setup
-from labelsieve.workflows.streaming._outputs import Outputs, Targets
+from labelsieve.workflows.streaming._outputs import OUTPUT_KINDS, Outputs, Targets
 from labelsieve.workflows.streaming._run import Roles, Run
 from labelsieve.workflows.streaming._state import REJECTS, locked, own_files, read_state
 from labelsieve.workflows.streaming._stopping import Stopped
@@ -110,7 +112,7 @@ def learn(
         Called with each remark on the input, and with each change as it is found and named.
     """
     ignore, state = ignored_columns(ignore, label), None if state is None else Path(state)
-    use = as_names(use)
+    use, source = as_names(use), checked_path(source)
     roles = Roles(label, id, truth, oracle if isinstance(oracle, str) else None)
     if id is not None and loose_name(id) == loose_name(label):
         raise InputError(f"{label!r} is the label, so it cannot be the id.")
@@ -119,8 +121,11 @@ def learn(
     targets = _targets(out, rejects, counters, stream, state)
     inputs = [None if stream else source, trusted, *(own_files(state) if state else ())]
     written = [targets.out, targets.rejects if is_live else None, targets.counters]
-    files = [path for path in written if isinstance(path, Path)]
-    refuse_overwriting(files, inputs)
+    files = {
+        path: kind
+        for path, kind in zip(written, OUTPUT_KINDS, strict=True)
+        if isinstance(path, Path)
+    }
     learner = learner_named(method, seed) if isinstance(method, str) else method
     oracle = oracle or getattr(learner, "oracle", None)
     asks = ask is not None or isinstance(learner, RADActive)
@@ -134,6 +139,7 @@ def learn(
     }
 
     with ExitStack() as stack:
+        stack.enter_context(guarding(files, inputs))
         if state is not None:
             described(learner)  # refuses one that cannot be saved
             stack.enter_context(locked(state))
@@ -184,8 +190,9 @@ def learn(
         loop = Loop(run, setup, outputs, stack)
         if is_live or state:
             stack.enter_context(loop.signals.put_off())
+        forms = Forms(job.habits.units, is_settled=bool(job.tracker.rows))
         blocks = read_blocks(
-            loop.reader or source, roles.names(), ignore, options, note, live=loop.live
+            loop.reader or source, roles.names(), ignore, options, note, live=loop.live, forms=forms
         )
         _feed(loop, stack.enter_context(closing(blocks)), state)
         if loop.signals.caught and not is_live:

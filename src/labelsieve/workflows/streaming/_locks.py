@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from labelsieve.data import created
 from labelsieve.errors import InputError
 
 
@@ -16,8 +17,7 @@ def holding(lock_file: Path, refusal: str) -> Iterator[None]:
     """The system lets go of the lock when the process dies."""
     import filelock  # slow to import
 
-    lock_file.parent.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(lock_file)
+    lock = filelock.FileLock(created(lock_file))
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:

@@ -14,13 +14,20 @@ from typing import Any
 
 import polars as pl
 
-from labelsieve.data import table_writer
+from labelsieve.data import OutputKind, created, results_kind, table_writer
 from labelsieve.data.broker import Address, Published, StreamWriter, entry_order
 from labelsieve.workflows.streaming._appending import Appender, Mark
 from labelsieve.workflows.streaming._job import Job
 from labelsieve.workflows.streaming._locks import TakenError, writing_alone
 
 _REMEMBERED_REJECTS = 100_000
+
+# Of the three `Targets`.
+OUTPUT_KINDS = (
+    results_kind("a stream's results", "(row|entry),.*predicted,confidence,p_wrong.*"),
+    OutputKind.by_opening("a list of rejected records", r'\{.*"reason": '),
+    OutputKind.by_opening("a log of counters", r'\{"type": "\w+", "time": '),
+)
 
 
 @dataclass(frozen=True)
@@ -112,8 +119,7 @@ class Outputs:
 
 def _append(path: Path, records: list[dict[str, Any]]) -> None:
     """The file is opened each time, so that it may be rotated."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("ab") as file:
+    with created(path).open("ab") as file:
         file.write(b"".join(map(_line, records)))
 
 

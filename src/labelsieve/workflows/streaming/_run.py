@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from labelsieve.data import (
+    MINUS_ONE,
     Block,
     LabelReader,
     Matching,
@@ -101,6 +102,8 @@ class Run:
             blank if name is None else self._truth_reader.read(block.roles[name])
             for name in (roles.truth, roles.oracle)
         )
+        if self.job.spellings.classes.get(MINUS_ONE) == "":  # it is no label in these either
+            truth, answers = (cells.replace(MINUS_ONE, None) for cells in (truth, answers))
         if not self.job.screened.is_final:  # a late label is seen when it has found its row
             alone = np.flatnonzero(are_empty(block.features))
             self._screen_columns(block.features, given.clone().scatter(alone, None), block)

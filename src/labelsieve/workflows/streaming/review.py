@@ -1,5 +1,6 @@
 """The review page's view of a stream's inbox."""
 
+import re
 import threading
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -8,14 +9,13 @@ from typing import Self
 
 import numpy as np
 
-from labelsieve.auditing import NONE_OF_THESE, UNSURE, Shown, Suspect, cells_of
 from labelsieve.data import Table
+from labelsieve.detect.answers import stored_answer
 from labelsieve.errors import InputError
-from labelsieve.workflows._review import Question
+from labelsieve.review.session import Question
+from labelsieve.review.suspects import Shown, Suspect, cells_of
 from labelsieve.workflows.streaming._inbox import Inbox
 from labelsieve.workflows.streaming._state import INBOX
-
-_KINDS = {UNSURE: "unsure", NONE_OF_THESE: "none"}
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class StreamReview:
         if not Path(folder, INBOX).is_file():
             raise InputError(f"{str(folder)!r} has no questions. Run learn with --ask and --state.")
         self._inbox, self._lock = Inbox(Path(folder, INBOX)), threading.RLock()
-        self.name = self._inbox.settings["source"]
+        self.name = self._inbox.setting("source")
 
     def __enter__(self) -> Self:
         return self
@@ -56,9 +56,10 @@ class StreamReview:
 
     def question(self, tab: str) -> Question | None:
         with self._lock:
-            asked, classes = self._inbox.question_for(tab), self.classes
-        if asked is None:
+            found, classes = self._inbox.question_for(tab), self.classes
+        if found is None:
             return None
+        asked, put = found
         question, chances = asked.question, asked.question.doubt.posterior
         label, likeliest = str(question.label), np.argsort(chances)[::-1][:10].tolist()
         cells = cells_of(list(Table([question.x]).typed()), list(question.x), 0, in_full=True)
@@ -66,15 +67,18 @@ class StreamReview:
         p_wrong = 1 - dict(zip(classes, chances, strict=False)).get(label, 0)
         shown = Shown(question.row, asked.id, label, cells, None)
         return Question(
-            str(question.row), Suspect(shown, suggested, p_wrong, 0, [], []), likeliest, 0
+            f"{question.row}q{put.number}",
+            Suspect(shown, suggested, p_wrong, 0, [], []),
+            likeliest,
+            0,
         )
 
     def answer(self, tab: str, code: str, answer: int, copies: bool = False) -> None:
-        if not code.isdecimal() or len(code) > 18:
+        if not (found := re.fullmatch(r"(\d{1,18})q(\d{1,18})", code)):
             raise InputError(f"{code!r} is not the code of a question.")
         with self._lock:
-            name = None if answer in _KINDS else self.classes[answer]
-            self._inbox.answer(tab, int(code), _KINDS.get(answer, "class"), name)
+            kind, name = stored_answer(answer, self.classes)
+            self._inbox.answer(tab, int(found[1]), int(found[2]), kind, name)
 
     def undo(self, tab: str) -> bool:
         with self._lock:

@@ -1,0 +1,46 @@
+"""What a reviewer may say of a row."""
+
+import difflib
+from collections.abc import Callable, Hashable, Sequence
+
+from labelsieve.data import loose_label
+from labelsieve.errors import InputError
+
+# An answer is a class's place among the classes, or one of these.
+UNANSWERED, UNSURE, NONE_OF_THESE = -1, -2, -3
+DISPUTED = -4  # reviewers disagree, and nobody has settled it
+
+_WORDS = dict.fromkeys(("unsure", "not sure", "?", "don't know"), UNSURE)
+_WORDS |= dict.fromkeys(("none", "none of these", "neither"), NONE_OF_THESE)
+
+
+def answer_code(answer: Hashable, classes: Sequence[Hashable]) -> int:
+    """A class comes before a word that is spelt like it. No answer ever makes a new class."""
+    if answer is None:
+        return UNSURE
+    if answer in classes:
+        return classes.index(answer)
+    spelt, names = loose_label(str(answer)), [loose_label(str(name)) for name in classes]
+    if names.count(spelt) == 1:
+        return names.index(spelt)
+    if spelt in _WORDS:
+        return _WORDS[spelt]
+    near = difflib.get_close_matches(spelt, names, 1)
+    hint = f"Did you mean {classes[names.index(near[0])]!r}? " if near else ""
+    raise InputError(f"{answer!r} is no class. {hint}Give a class, 'unsure' or 'none of these'.")
+
+
+def stored_answer(code: int, classes: Sequence[str]) -> tuple[str, str | None]:
+    """Its kind and its class, as a log of answers has them."""
+    return (
+        ("class", classes[code])
+        if code >= 0
+        else ("none" if code == NONE_OF_THESE else "unsure", None)
+    )
+
+
+def class_finder(classes: Sequence[str]) -> Callable[[str, int], int]:
+    """Gives a name's place in `classes`, which may spell it another way, or else the default."""
+    codes = {loose_label(name): code for code, name in enumerate(classes)}
+    codes |= {name: code for code, name in enumerate(classes)}
+    return lambda name, default: codes.get(name, codes.get(loose_label(name), default))

@@ -1,0 +1,1 @@
+"""An audit and its review: whom to ask about what, the answers, and the corrected table."""

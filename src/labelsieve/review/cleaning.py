@@ -1,0 +1,136 @@
+"""Write the user's table with its labels corrected."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from labelsieve.data import NO_LABEL, OutputKind, beside, guarding, results_kind, table_writer
+from labelsieve.data.images import image_names
+from labelsieve.data.labelled import read_as_stored
+from labelsieve.data.rewriting import DROP, LabelledFile, donors_of, write_edited_folder
+from labelsieve.data.tabular import Progress
+from labelsieve.detect.answers import DISPUTED, NONE_OF_THESE, UNANSWERED
+from labelsieve.errors import InputError, checked_choice
+from labelsieve.review import folder as stored
+from labelsieve.review import following
+from labelsieve.review.audit import Audit
+from labelsieve.review.row_keys import NOWHERE
+from labelsieve.workflows._inputs import id_header
+
+_CLEANED = OutputKind.by_receipt("a cleaned table")
+_CHANGES = results_kind("a list of changes", "row,([^,]*,)?old,new,change")
+_ACTIONS = ("corrected", "blanked", "relabelled", "dropped")
+
+
+@dataclass(frozen=True)
+class CleaningSummary:
+    corrected: int  # by reviewers
+    blanked: int  # of none of the classes
+    relabelled: int  # unreviewed suspects
+    dropped: int
+    suspects_kept: int
+    disputed: int  # left as they were, since reviewers disagree
+    changes: str  # the file that lists them
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def clean(
+    folder: str | Path,
+    out: str | Path,
+    *,
+    suspects: Literal["keep", "drop", "relabel"] = "keep",
+    data: str | Path | None = None,
+    on_note: Callable[[str], None] = lambda message: None,
+    on_progress: Progress = lambda done, count: None,
+) -> CleaningSummary:
+    """Apply the answers in an audit's folder to a copy of its table: `labelsieve clean`.
+
+    `suspects` says what becomes of flagged rows that nobody has checked. For a folder or an
+    archive of images, an `out` with no ending is a new folder of them.
+    """
+    folder, out = Path(folder), Path(out)
+    checked_choice("suspects", suspects, ("keep", "drop", "relabel"))
+    audit = Audit.load(folder, data=data, on_note=on_note, on_progress=on_progress)
+    source, changes = stored.table_source(audit.manifest, None), beside(out, ".changes.csv")
+    images = [] if out.suffix else image_names(Path(source.path))
+    if images and out.exists():
+        raise InputError(f"{str(out)!r} is already there. Name a new folder.")
+    with guarding({out: _CLEANED, changes: _CHANGES}, stored.protected_files(folder, source)):
+        file = read_as_stored(source)
+        if file.label is None:
+            hint = "Its classes are in consensus.csv." if source.votes else "Audit it with --label."
+            raise InputError(f"The audit knows no column of labels in the table. {hint}")
+        given, answers, suggested, ids = _rows_now(audit, file, on_note)
+        is_suspect = (suggested != given) & (answers == UNANSWERED)
+        new = np.select([answers >= 0, answers == NONE_OF_THESE], [answers, NO_LABEL], given)
+        if suspects != "keep":
+            new = np.where(is_suspect, DROP if suspects == "drop" else suggested, new)
+        rows, spellings = np.flatnonzero(new != given), file.cells[file.label].cast(pl.String)
+        codes = new[rows].tolist()
+        donors = donors_of(spellings, given, audit.findings.class_names, set(codes))
+        edits = {row: donors[code] for row, code in zip(rows.tolist(), codes, strict=True)}
+        if images:
+            write_edited_folder(Path(source.path), out, images, edits)
+        else:
+            file.write(out, edits)
+            _CLEANED.write_receipt(out)
+        actions = np.select([new == DROP, new == NO_LABEL, is_suspect], [3, 1, 2], 0)[rows]
+        spelt = {code: spellings[donor] if code >= 0 else None for code, donor in donors.items()}
+        listed = pl.DataFrame(
+            {
+                "row": rows,
+                "old": spellings.gather(rows),
+                "new": pl.Series([spelt[code] for code in codes], dtype=pl.String),
+                "change": pl.Series(_ACTIONS).gather(actions),
+            }
+        )
+        if ids is not None:
+            listed.insert_column(1, ids.gather(rows).alias(id_header(ids.name, listed.columns)))
+        with table_writer(changes) as write:
+            write(listed)
+    return CleaningSummary(
+        **{name: int(np.sum(actions == place)) for place, name in enumerate(_ACTIONS)},
+        suspects_kept=int(is_suspect.sum()) if suspects == "keep" else 0,
+        disputed=int(np.sum(answers == DISPUTED)),
+        changes=str(changes),
+    )
+
+
+class _RowsNow(NamedTuple):
+    """For each row of the table as it is now."""
+
+    given: NDArray[np.int32]
+    answers: NDArray[np.int32]
+    suggested: NDArray[np.int32]  # the label itself, unless it is flagged
+    ids: pl.Series | None
+
+
+def _rows_now(audit: Audit, file: LabelledFile, note: Callable[[str], None]) -> _RowsNow:
+    verdicts = audit.verdicts
+    suggested = np.where(verdicts.flagged, verdicts.suggested, verdicts.given)
+    if len(file.cells) == len(suggested) and following.is_unchanged(audit.manifest):
+        return _RowsNow(verdicts.given, audit.queue.answers, suggested, audit.ids)
+    now = following.located(audit.manifest, audit.keys, audit.left_out)
+    if len(now.keys) != len(file.cells):
+        raise InputError("The table changed while it was being read. Run the command again.")
+    given = now.labels_among(audit.findings.class_names)
+    # What was said of a label does not hold for one that has been changed since.
+    kept = np.flatnonzero(now.rows != NOWHERE)
+    kept = kept[given[now.rows[kept]] == verdicts.given[kept]]
+    found = _RowsNow(given, np.full(len(given), UNANSWERED, np.int32), given.copy(), now.read.ids)
+    found.answers[now.rows[kept]] = audit.queue.answers[kept]
+    unedited = kept[now.has_same_cells(audit.keys)[kept]]
+    found.suggested[now.rows[unedited]] = suggested[unedited]
+    if others := len(given) - len(kept):
+        note(
+            f"Rows that are new since the audit, or whose label has been changed, stay as they "
+            f"are. There are {others:,}. Without --id, an edited row counts as a new one."
+        )
+    return found

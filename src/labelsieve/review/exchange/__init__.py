@@ -1,0 +1,53 @@
+"""Files that take rows to other reviewers, and bring their answers back."""
+
+from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from labelsieve.data import OutputKind
+from labelsieve.detect.answers import answer_code
+from labelsieve.errors import InputError
+from labelsieve.review.exchange import _label_studio as label_studio
+from labelsieve.review.exchange import _sheets as sheets
+from labelsieve.review.suspects import Suspect
+
+Question = TypeVar("Question", bound=Hashable)
+
+
+def files_of(path: Path) -> dict[Path | None, OutputKind | None]:
+    """What an export to `path` writes. Whether it may replace that file, only its answers show."""
+    if path.suffix.lower() not in (".xlsx", ".csv", ".json"):
+        raise InputError("An export ends in .xlsx or .csv, or in .json for Label Studio.")
+    return {
+        path: None,
+        label_studio.config_beside(path) if _is_json(path) else None: label_studio.CONFIG,
+    }
+
+
+def write_questions(
+    path: Path, codes: Sequence[str], suspects: Sequence[Suspect], classes: Sequence[str]
+) -> None:
+    write = label_studio.write_tasks if _is_json(path) else sheets.write_sheet
+    write(path, codes, suspects, classes)
+
+
+def read_replies(
+    path: Path, encoding: str, classes: Sequence[str], question_coded: Callable[[str], Question]
+) -> dict[Question, int | None]:
+    """Each question's answer, or None where it was left blank."""
+    replies: dict[Question, int | None] = {}
+    rows = label_studio.read_tasks(path) if _is_json(path) else sheets.read_sheet(path, encoding)
+    for where, code, text in rows:
+        try:
+            question = question_coded(code)
+            answer = answer_code(text, classes) if text.strip() else replies.get(question)
+            if replies.get(question) not in (None, answer):
+                raise InputError("The same row has another answer further up.")
+        except InputError as error:
+            raise InputError(f"{where}: {error} Nothing was merged.") from error
+        replies[question] = answer
+    return replies
+
+
+def _is_json(path: Path) -> bool:
+    return path.suffix.lower() == ".json"

@@ -1,0 +1,207 @@
+"""Carries an audit's rows, and their answers, over to the table as it is now."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from labelsieve.data import NO_LABEL, factorized, guarding, loose_label
+from labelsieve.data.images import Thumbnails
+from labelsieve.data.labelled import Labelled, read_as_stored, read_labelled
+from labelsieve.data.source import TableSource
+from labelsieve.data.tabular import Progress
+from labelsieve.detect.answers import class_finder
+from labelsieve.detect.findings import Findings
+from labelsieve.errors import InputError, Notes
+from labelsieve.review import folder as stored
+from labelsieve.review.answer_store import ANSWERS, AnswerStore
+from labelsieve.review.folder import Manifest, Stored
+from labelsieve.review.judging import ReadTable, judged_file
+from labelsieve.review.migration import place_old_tickets
+from labelsieve.review.row_keys import NOWHERE, Layout, RowKeys, Rows
+from labelsieve.review.suspects import Cells
+
+# Another table shares a few rows by chance, and an edited one most of them.
+_LEAST_SHARED = 0.1
+_NAMED = 3
+
+
+class Located(NamedTuple):
+    read: ReadTable
+    keys: RowKeys  # of the table as it is now, in the audit's layout
+    rows: Rows  # where each of the audit's rows is in it, or NOWHERE
+    ids: pl.Series | None  # of the audit's rows
+
+    def labels_among(self, classes: Sequence[str]) -> NDArray[np.int32]:
+        """Of the table's rows, as places in `classes`. A new class comes after them all."""
+        which, names = factorized(self.keys.names["label"])
+        code = class_finder(classes)
+        known = [NO_LABEL if name is None else code(name, len(classes)) for name in names]
+        return np.array(known, np.int32)[which]
+
+    def has_same_cells(self, audited: RowKeys) -> NDArray[np.bool_]:
+        """For each of the audit's rows."""
+        hashes = audited.restricted(self.keys.layout).hashes
+        return (self.rows != NOWHERE) & (hashes == self.keys.hashes[self.rows]).all(axis=1)
+
+    def cells(self) -> Cells:
+        own, rows = self.read.cells(), self.rows
+        pictures = own.pictures.of_rows(rows) if isinstance(own.pictures, Thumbnails) else None
+        return Cells(own.columns, self.ids, pictures, rows)
+
+
+def is_unchanged(manifest: Manifest) -> bool:
+    digest = manifest.digests.get("file")
+    return bool(digest) and digest == stored.source_digest(manifest.source.path)
+
+
+def located(
+    manifest: Manifest,
+    keys: RowKeys,
+    left_out: Mapping[Hashable, str],
+    table: Labelled | None = None,
+) -> Located:
+    """Finds the audit's rows in its table, which is read unless it is given."""
+    source = manifest.source if table else stored.table_source(manifest, None)
+    read = ReadTable.of(source, table or read_labelled(source, Notes(), is_known=True), left_out)
+    now = read.keys(keys.layout)
+    if len(now) == len(keys) and is_unchanged(manifest):
+        rows = np.arange(len(keys))
+    elif _is_too_few(rows := keys.found_in(now), len(now)):
+        raise InputError(
+            f"The rows of {source.name!r} are not those that were audited{_changes(keys, now)}. "
+            "Audit it again into the same folder, which keeps the answers, or name the audited "
+            "table with --data."
+        )
+    return Located(read, now, rows, None if manifest.id_column is None else keys.names["id"])
+
+
+def audited_file(
+    source: TableSource, seed: int, filter: str | None, note: Notes, progress: Progress
+) -> tuple[Findings, ReadTable, Manifest]:
+    digests = {"file": stored.source_digest(source.path)}
+    findings, read, side = judged_file(source, seed, filter, note, progress)
+    if side is not None:
+        way = "id" if side.goes_by_id else "row"
+        digests[f"side file by {way}"] = stored.source_digest(source.votes or source.proba)
+    id_column = None if read.ids is None else read.ids.name
+    return findings, read, Manifest(source, seed, filter, id_column, digests)
+
+
+@contextmanager
+def into(
+    folder: Path,
+    manifest: Manifest,
+    keys: RowKeys,
+    hashed: Callable[[Layout], RowKeys],
+) -> Iterator[Manifest]:
+    """Places the answers in `folder` at the rows of a new audit, which the block writes there.
+
+    Gives `manifest` with the digests of its rows.
+    """
+    digests = {"rows": keys.table_digest(), "population": keys.population(), **manifest.digests}
+    earlier = stored.read_manifest(folder).digests if (folder / stored.MANIFEST).exists() else {}
+    has_answers, table, rows, changes = (
+        (folder / ANSWERS).exists(),
+        earlier.get("rows", ""),
+        None,
+        "",
+    )
+    same_side_files = {
+        way
+        for way in ("id", "row")
+        if (name := f"side file by {way}") in digests and digests[name] == earlier.get(name)
+    }
+    old = None
+    if table and (has_answers or same_side_files):
+        with suppress(InputError):  # a new audit mends a damaged one
+            old = stored.read_keys(folder)
+    if old is not None:
+        now = hashed(old.layout)
+        is_same_file = digests.get("file", "") == earlier.get("file") != "" and len(old) == len(
+            keys
+        )
+        rows = (
+            np.arange(len(keys)) if is_same_file or table == digests["rows"] else old.found_in(now)
+        )
+        if _is_too_few(rows, len(keys)):
+            rows, changes = np.full(len(rows), NOWHERE), _changes(old, now)
+        there = keys.names[rows[rows != NOWHERE]]
+        here = old.names.filter(rows != NOWHERE)
+        if any(not here[way].equals(there[way]) for way in same_side_files):
+            raise _stale_side_file()
+        if len(here) == len(old) == len(keys) and here["label"].equals(there["label"]):
+            digests["population"] = earlier["population"]
+    if not has_answers:
+        yield replace(manifest, digests=digests)
+        return
+    with closing(AnswerStore(folder, keys, digests["rows"], [])) as store:
+        with store.database.writing():
+            if rows is not None:
+                store.follow(table, rows)
+            store.seek_lost_rows(table if rows is not None else "", hashed)
+            if manifest.source.path != "-":
+                cells = lambda: read_as_stored(manifest.source).cells  # noqa: E731
+                place_old_tickets(store, keys, digests["population"], cells)
+            if store.is_in_use() and not store.has_rows():
+                raise InputError(
+                    f"The answers in {str(folder)!r} are for other rows than this table's"
+                    f"{changes}. If it is another table, give it another folder. Without --id, "
+                    "rows go by their cells, so pass --ignore for a column that changes."
+                )
+        yield replace(manifest, digests=digests)
+        if rows is not None:  # a review may have added tickets until the audit was replaced
+            with store.database.writing():
+                store.follow(table, rows)
+
+
+def upgrade(folder: Path, data: str | Path | None, note: Notes, progress: Progress) -> None:
+    """Up to 0.3.0 a folder had only the audit's settings, and each command ran it again."""
+    old = stored.read_manifest(folder)
+    source = stored.table_source(old, data)
+    note("The folder is from an older release, so its table is audited once more, and kept.")
+    with guarding(stored.outputs_in(folder), source.files):
+        findings, read, manifest = audited_file(source, old.seed, old.filter, Notes(), progress)
+        if "side file by row" in manifest.digests and _has_other_labels(folder, findings):
+            raise _stale_side_file()
+        with (
+            into(folder, manifest, keys := read.keys(), read.keys) as manifest,
+            stored.writing(folder, manifest, Stored(findings, keys, None), is_upgrade=True),
+        ):
+            pass
+
+
+def _has_other_labels(folder: Path, findings: Findings) -> bool:
+    """Than the rows had in the old ranking, beyond what mending some by hand would explain."""
+    if not stored.FILES_FOR_PEOPLE[stored.RANKED].is_kind_of(folder / stored.RANKED):
+        return False
+    ranked = pl.read_csv(folder / stored.RANKED, infer_schema=False, glob=False)
+    labels = ranked.sort(pl.col("row").cast(pl.Int64))["given"].fill_null("").str.strip_prefix("'")
+    now = np.array([*findings.class_names, ""])[findings.verdicts.given]
+    kept = [loose_label(a) == loose_label(b) for a, b in zip(labels, now, strict=False)]
+    by_chance = float(((labels.unique_counts() / len(labels)) ** 2).sum())
+    return len(labels) != len(now) or bool(np.mean(kept) < (1 + by_chance) / 2)
+
+
+def _stale_side_file() -> InputError:
+    return InputError(
+        "The table's rows have been moved or renumbered since its last audit, but the file of "
+        "votes or probabilities is the same, so that now names other rows. Restore the table, or "
+        "make the file again."
+    )
+
+
+def _is_too_few(rows: Rows, others: int) -> bool:
+    return bool(np.sum(rows != NOWHERE) < _LEAST_SHARED * min(len(rows), others))
+
+
+def _changes(old: RowKeys, new: RowKeys) -> str:
+    names = old.changed_columns(new)
+    return (
+        f": the cells of {', '.join(map(repr, names))} differ" if 0 < len(names) <= _NAMED else ""
+    )

@@ -1,0 +1,139 @@
+"""What an audit found in the whole table, as plain data for `summary.json` and the report."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelsieve.data import NO_LABEL
+from labelsieve.detect.annotations import Annotator
+from labelsieve.detect.answers import UNANSWERED
+from labelsieve.detect.patterns import expected_joint, pattern_of
+from labelsieve.metrics import commonest_mistakes, noise_matrix
+from labelsieve.models import KINDS, Verdicts
+from labelsieve.review.interval import ErrorRate
+from labelsieve.review.queue import Queue
+from labelsieve.review.suspects import Cells, Suspect, suspects
+
+_SUSPECTS = 30  # a few minutes' reading
+_NOT_IN_JSON = ("joint", "suspects", "permissions")
+
+
+@dataclass(frozen=True)
+class ClassErrors:
+    label: str
+    rows: int
+    flagged: int
+    errors: float | None  # expected among the rows with this label; None if not assessed
+
+
+@dataclass(frozen=True)
+class AuditSummary:
+    source: str
+    rows: int
+    labelled: int
+    assessed: int
+    flagged: int
+    errors_revealed: float  # expected wrong labels, of those that the features can show
+    kinds: dict[str, int]
+    classes: list[str]
+    per_class: list[ClassErrors]
+    joint: NDArray[np.float64]  # expected rows of each true class (down) and label (across)
+    pattern: str
+    pattern_where: str | None
+    is_predictable: bool
+    is_undecided: bool
+    accuracy_given: float  # out of sample
+    accuracy_of_guessing: float  # the commonest label's share
+    accuracy_estimated: float | None  # on the true classes
+    left_out: dict[str, str]
+    is_in_time_order: bool
+    notes: list[str]
+    suspects: list[Suspect]
+    annotators: list[Annotator]  # the worst first; empty without votes
+    review: ErrorRate | None  # once rows have been checked
+    filter: str | None  # the classic filter that set the flags
+    permissions: int  # the most that a file which shows these rows may have
+
+    @property
+    def error_rate_revealed(self) -> float:
+        return self.errors_revealed / max(self.assessed, 1)
+
+    def commonest_mistakes(self, count: int) -> list[tuple[str, str, float, float]]:
+        """True class, label, rows, and their share of the true class."""
+        return commonest_mistakes(self.joint, self.classes, count)
+
+    def as_dict(self) -> dict[str, Any]:
+        """What `summary.json` holds."""
+        fields = {name: value for name, value in vars(self).items() if name not in _NOT_IN_JSON}
+        return fields | {
+            "error_rate_revealed": self.error_rate_revealed,
+            "per_class": list(map(asdict, self.per_class)),
+            "annotators": list(map(asdict, self.annotators)),
+            "review": self.review and asdict(self.review),
+            "noise_matrix": noise_matrix(self.joint).tolist(),
+        }
+
+
+def summarise(queue: Queue, cells: Cells, source: str, permissions: int) -> AuditSummary:
+    findings, verdicts = queue.findings, queue.verdicts()
+    detector, classes, given = findings.detector, findings.class_names, verdicts.given
+    is_reviewed = bool(np.any(queue.answers != UNANSWERED))
+    assessed, joint = verdicts.is_assessed, expected_joint(verdicts)
+    pattern = pattern_of(verdicts, joint, detector)
+    sizes = np.bincount(given[given != NO_LABEL], minlength=len(classes))
+    return AuditSummary(
+        source=source,
+        rows=len(given),
+        labelled=int(sizes.sum()),
+        assessed=int(assessed.sum()),
+        flagged=int(verdicts.flagged.sum()),
+        errors_revealed=float(np.nansum(verdicts.p_wrong)),
+        kinds=dict(
+            zip(KINDS, np.bincount(verdicts.kind, minlength=len(KINDS)).tolist(), strict=True)
+        ),
+        classes=classes,
+        per_class=_per_class(verdicts, classes, sizes.tolist()),
+        joint=joint,
+        pattern=pattern.name,
+        pattern_where=pattern.where,
+        is_predictable=verdicts.is_predictable,
+        is_undecided=verdicts.is_undecided,
+        left_out={str(name): what for name, what in findings.left_out.items()},
+        is_in_time_order=bool(detector and detector.grouping.times is not None),
+        notes=list(findings.notes),
+        suspects=_suspects(cells, verdicts, queue) if verdicts.is_predictable else [],
+        annotators=findings.annotations.annotators(queue.answers) if findings.annotations else [],
+        review=queue.error_rate() if is_reviewed else None,
+        filter=findings.filter,
+        permissions=permissions,
+        **verdicts.accuracies(),
+    )
+
+
+def _per_class(verdicts: Verdicts, classes: list[str], sizes: list[int]) -> list[ClassErrors]:
+    rows = verdicts.is_assessed
+    flagged, errors = (
+        np.bincount(verdicts.given[rows], values[rows], len(classes)).tolist()
+        for values in (verdicts.flagged, verdicts.p_wrong)
+    )
+    return [
+        ClassErrors(
+            name, sizes[k], int(flagged[k]), None if is_unassessed or not sizes[k] else errors[k]
+        )
+        for k, (name, is_unassessed) in enumerate(
+            zip(classes, verdicts.unassessed_classes, strict=True)
+        )
+    ]
+
+
+def _suspects(cells: Cells, verdicts: Verdicts, queue: Queue) -> list[Suspect]:
+    """One of each set of copies, of the rows that have no answer yet."""
+    is_open, ranked = verdicts.is_assessed & (queue.answers == UNANSWERED), verdicts.ranking()
+    ranked = ranked[is_open[ranked]][: 100 * _SUSPECTS]
+    keys = np.c_[verdicts.copies[ranked], verdicts.given[ranked]]
+    rows = ranked[np.sort(np.unique(keys, axis=0, return_index=True)[1])]
+    # Even where little is flagged, the least sure labels are worth a look.
+    count = np.clip(np.sum(verdicts.flagged & is_open), 5, _SUSPECTS)
+    return suspects(queue.findings, cells, rows[:count], verdicts.posterior, verdicts.p_wrong)

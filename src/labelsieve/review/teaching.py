@@ -1,0 +1,73 @@
+"""The labels that a model should learn from, once some rows have been checked."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelsieve.compiled import Integers
+from labelsieve.data import NO_LABEL, Targets
+from labelsieve.detect.answers import NONE_OF_THESE, UNANSWERED
+from labelsieve.detect.detector import Checked, Judgement
+from labelsieve.detect.findings import Findings
+from labelsieve.errors import InputError
+from labelsieve.review.folder import Manifest
+from labelsieve.review.queue import Queue
+
+if TYPE_CHECKING:
+    from labelsieve.models.robust import RobustClassifier
+
+Mask = NDArray[np.bool_]
+
+
+class Lesson(NamedTuple):
+    labels: Integers
+    trusted: Mask
+    original: Integers  # the labels before the review, whose errors still count as noise
+
+    def learned(self, findings: Findings, seed: int) -> tuple[Judgement, Targets]:
+        """By the audit's own features and folds. A class with no row left is left out."""
+        if findings.detector is None:
+            raise InputError("This audit did not use features, so it has nothing to learn from.")
+        if len(kept := np.unique(self.labels[self.labels != NO_LABEL])) < 2:
+            raise InputError("The answers leave one class, so no model can be learned.")
+        places = np.full(len(findings.classes) + 1, NO_LABEL, np.int32)
+        places[kept] = np.arange(len(kept))
+        targets, checked = (
+            Targets(findings.classes[kept], places[self.labels]),
+            Checked(self.trusted, places[self.original]),
+        )
+        return findings.detector.refitted(targets, checked, seed), targets
+
+
+def lesson_of(queue: Queue, hidden: Mask | None = None) -> Lesson:
+    """The answers, and what they show of the other rows. Those to `hidden` rows play no part."""
+    first, answers = queue.findings.verdicts, queue.answers
+    if hidden is not None:
+        answers = np.where(hidden, UNANSWERED, answers).astype(np.int32)
+    ranking = (
+        queue.ranking if np.array_equal(answers, queue.ranking.answers) else queue.ranked(answers)
+    )
+    likeliest = ranking.chances.argmax(axis=1)
+    labels = first.given if queue.findings.annotations is None else first.suggested
+    # A row that the audit alone doubts keeps its label: the model allows for such noise by itself,
+    # and would grow too sure on its own corrections.
+    is_overturned = (likeliest != first.posterior.argmax(axis=1)) & (labels != NO_LABEL)
+    labels = np.where(is_overturned, likeliest, labels)
+    labels = np.select([answers >= 0, answers == NONE_OF_THESE], [answers, NO_LABEL], labels)
+    return Lesson(labels.astype(np.int32), answers >= 0, first.given)
+
+
+def fitted_classifier(
+    findings: Findings, manifest: Manifest, lesson: Lesson
+) -> tuple["RobustClassifier", Judgement]:
+    from labelsieve.models.robust import RobustClassifier  # scikit-learn is slow to import
+
+    source, (judgement, targets) = manifest.source, lesson.learned(findings, manifest.seed)
+    model = RobustClassifier(
+        use=list(source.use),
+        embed=list(source.embed),
+        images=source.images,
+        random_state=manifest.seed,
+    )
+    return model.fitted_by(judgement, targets), judgement
