@@ -18,7 +18,8 @@ from streams import load
 from tables import parser_for, print_table
 
 import labelsieve as ls
-from labelsieve.workflows.streaming import _loop, _position
+from labelsieve.online.learning import loop as _loop
+from labelsieve.online.learning import position as _position
 
 NAMES = ("nyc_flights", "google_jobs", "covertype")
 REDIS_ROWS = 300_000

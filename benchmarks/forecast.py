@@ -13,7 +13,7 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from tables import parser_for, print_table
 
 import labelsieve as ls
-from labelsieve.studies import _forecast
+from labelsieve.studies import forecast as _forecast
 
 SOURCES = (*TABLES, *UNSEEN, "electricity", "covertype", "google_jobs", "nyc_flights")
 SOURCES += ("music_genre", "income94", "leaves")

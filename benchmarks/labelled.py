@@ -12,8 +12,9 @@ from sklearn import datasets
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import StandardScaler
 
-from labelsieve.data import Targets
-from labelsieve.data.tabular import Choices, Prepared, typed_columns
+from labelsieve.features.matching import typed_columns
+from labelsieve.features.preparing import Choices, Prepared
+from labelsieve.io import Targets
 from labelsieve.noise import even_matrix, flip_labels, next_class_matrix
 
 BUNDLED = ("digits", "breast_cancer", "wine", "iris")

@@ -19,9 +19,9 @@ from threadpoolctl import threadpool_limits
 
 import labelsieve as ls
 from labelsieve import filters
-from labelsieve.data import ReadOptions, read_table
 from labelsieve.filters import _classifiers
-from labelsieve.models._c45_tree import Tree
+from labelsieve.io import ReadOptions, read_table
+from labelsieve.models.c45_tree import Tree
 
 WEKA = "/usr/share/java/weka.jar"  # Debian's package weka
 FITS = 5

@@ -12,10 +12,10 @@ from sklearn.datasets import load_breast_cancer
 from tables import print_table
 
 import labelsieve as ls
-from labelsieve.data import rows_of
-from labelsieve.data.pixels import pixels_of
+from labelsieve.features.pixels import pixels_of
+from labelsieve.io import rows_of
 from labelsieve.models.triples import vote_of
-from labelsieve.studies._running import Runner, Task
+from labelsieve.studies.running import Runner, Task
 
 MOST_ROWS, MOST_TEST_ROWS, SHARES = 12_000, 5000, (1.0, 0.5, 0.2)
 SINGLES = ["mlp", "forest", "tree", "cnn", "svm", "knn"]

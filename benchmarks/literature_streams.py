@@ -310,7 +310,7 @@ ZHAO = {
 
 
 def batches(data: Path, cache: Path | None) -> None:
-    from labelsieve.models._batch_rad import SELECTIONS
+    from labelsieve.models.batch_rad import SELECTIONS
     from labelsieve.models.catalogue import Encoded
 
     def row(title: str) -> list[str]:

@@ -12,7 +12,7 @@ from purchases import Order, World
 from tables import print_table
 
 import labelsieve as ls
-from labelsieve.studies.planning._plan import MODELS
+from labelsieve.studies.planning.plan import MODELS
 
 CROWD, TRAINED = ls.Tier("crowd", 0.01, 0.3, shared=0), ls.Tier("trained", 0.04, 0.1, shared=0)
 EXPERT, REAL_CROWD = ls.Tier("expert", 0.2, 0.02, shared=0), ls.Tier("crowd", 0.01, "measured")

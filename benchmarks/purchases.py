@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 import labelsieve as ls
-from labelsieve.studies._running import Runner, Task
-from labelsieve.studies.planning._tiers import plurality
+from labelsieve.studies.planning.tiers import plurality
+from labelsieve.studies.running import Runner, Task
 
 
 class Order(NamedTuple):

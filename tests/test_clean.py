@@ -16,7 +16,7 @@ from reviews_for_tests import TABLE, TRUTH, audit, exported, review, reviewed
 from tables_for_tests import run
 
 import labelsieve as ls
-from labelsieve.data.rewriting import BLANK, DROP, LabelledFile
+from labelsieve.io.rewriting import BLANK, DROP, LabelledFile
 
 
 @pytest.fixture(autouse=True)

@@ -5,13 +5,14 @@ import pytest
 from scipy.spatial.distance import cdist
 from tables_for_tests import blobs, noisy
 
-from labelsieve.data import Targets
-from labelsieve.data.tabular import Choices, Prepared, typed_columns
-from labelsieve.models._crossfit import CrossFit
-from labelsieve.models._forest import PULLS, GrownForest
-from labelsieve.models._halves import add_rows, halved
-from labelsieve.models._neighbours import KRIGING, Neighbours, as_targets
-from labelsieve.models._search import Index
+from labelsieve.detect.cross_fitting import CrossFit
+from labelsieve.detect.members.forest import PULLS, GrownForest
+from labelsieve.detect.members.half_precision import add_rows, halved
+from labelsieve.detect.members.neighbours import KRIGING, Neighbours, as_targets
+from labelsieve.detect.members.search import Index
+from labelsieve.features.matching import typed_columns
+from labelsieve.features.preparing import Choices, Prepared
+from labelsieve.io import Targets
 
 
 def points(rows, width=5):

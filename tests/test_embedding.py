@@ -14,9 +14,9 @@ from PIL import Image
 from tables_for_tests import TOPICS, noisy, run, tickets
 
 import labelsieve as ls
-from labelsieve.data.images import class_folders, decoded, image_names
-from labelsieve.data.rewriting import BLANK, DROP, write_edited_folder
-from labelsieve.data.tabular._pretrained import Pretrained
+from labelsieve.features.pretrained import Pretrained
+from labelsieve.io.images import class_folders, decoded, image_names
+from labelsieve.io.rewriting import BLANK, DROP, write_edited_folder
 
 COLOURS = np.array(["red", "green", "blue"])
 TRUTH = np.arange(90) % 3

@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 from streams_for_tests import blobs, noisy
 
 from labelsieve import filters
-from labelsieve.models._c45_tree import Ranked, Tree
+from labelsieve.models.c45_tree import Ranked, Tree
 
 X, TRUTH = blobs(150, classes=3, spread=1.2)
 X, Y = scale(X), noisy(TRUTH, 0.15, seed=1)

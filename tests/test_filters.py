@@ -16,7 +16,7 @@ from tables_for_tests import run, tickets
 
 import labelsieve as ls
 from labelsieve import filters
-from labelsieve.models._exact_search import nearest_others
+from labelsieve.models.exact_search import nearest_others
 
 X, TRUTH = blobs(1000, classes=4, spread=1.6)
 X, Y = scale(X), noisy(TRUTH, 0.1, seed=1)

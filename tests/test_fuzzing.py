@@ -11,13 +11,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from labelsieve import InputError, ReadOptions
-from labelsieve.data import Live, read_blocks, read_classes, read_table
-from labelsieve.data._live import Habits
-from labelsieve.data.broker import Address
-from labelsieve.data.rewriting import LabelledFile
+from labelsieve.io import Habits, Live, read_blocks, read_classes, read_table
+from labelsieve.io.broker import Address
+from labelsieve.io.rewriting import LabelledFile
 from labelsieve.noise import corrupt
 from labelsieve.review.exchange import read_replies
-from labelsieve.workflows._prices import read_tiers
+from labelsieve.studies.planning.prices import read_tiers
 
 FUZZ = int(os.environ.get("FUZZ", 0))
 fuzzed = settings(

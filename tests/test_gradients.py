@@ -6,11 +6,11 @@ from scipy import sparse, special
 
 from labelsieve.compiled import zeros
 from labelsieve.compiled.lanes import WIDTH
-from labelsieve.models._linear import FOLDS, _descend
+from labelsieve.detect.consensus import Consensus
+from labelsieve.detect.members.linear import FOLDS, _descend
+from labelsieve.detect.stacking import posterior
+from labelsieve.detect.stacking_fit import Fit
 from labelsieve.noise import even_matrix, flip_labels
-from labelsieve.noise._fitting import Fit
-from labelsieve.noise.blending import posterior
-from labelsieve.noise.votes import Consensus
 
 
 def differences(function, point, step):

@@ -7,7 +7,7 @@ from streams_for_tests import stream_table, with_late_labels
 from tables_for_tests import run
 
 import labelsieve as ls
-from labelsieve.data import _text
+from labelsieve.io import _text
 
 TABLE = stream_table(1500).drop("secret")
 RECORDS = with_late_labels(TABLE)

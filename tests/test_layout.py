@@ -1,30 +1,24 @@
-"""Each package imports only from those above it in the architecture page's table."""
+"""No package takes a private name from another. import-linter checks the order and the cycles."""
 
 import ast
-import re
 from pathlib import Path
 
-ROOT = Path(__file__).parent.parent
-SOURCE = ROOT / "src" / "labelsieve"
-PAGE = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
-ORDER = ["errors", *re.findall(r"^\| `(\w+)(?:/|\.py)` \|", PAGE, re.MULTILINE)]
+SOURCE = Path(__file__).parent.parent / "src" / "labelsieve"
 
 
 def imported(path):
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            for parts in (f"{prefix}{alias.name}".split(".") for alias in node.names):
-                yield from parts[1:2] * (parts[0] == "labelsieve")
+            yield from (f"{prefix}{alias.name}".split(".") for alias in node.names)
 
 
-def test_imports_point_upward():
-    faults = []
-    for path in SOURCE.rglob("*.py"):
-        own = path.relative_to(SOURCE).parts[0].removesuffix(".py")
-        if not own.startswith("__"):
-            below = ORDER[ORDER.index(own) + 1 :]
-            faults += [
-                f"{own}: {path.name} imports {name}" for name in imported(path) if name in below
-            ]
+def test_no_private_name_crosses_a_package():
+    faults = [
+        f"{path.relative_to(SOURCE)} imports {'.'.join(parts)}"
+        for path in SOURCE.rglob("*.py")
+        for parts in imported(path)
+        if parts[0] == "labelsieve" and parts[1:2] != [path.relative_to(SOURCE).parts[0]]
+        if any(part.startswith("_") for part in parts[2:])
+    ]
     assert faults == []

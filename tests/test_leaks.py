@@ -129,7 +129,9 @@ def test_pockets_of_a_class_are_not_taken_for_copies():
 
 
 def test_screening_needs_no_heavy_import():
-    code = "import sys, labelsieve.data.screening; print({'scipy', 'sklearn'} & set(sys.modules))"
+    code = (
+        "import sys, labelsieve.features.screening; print({'scipy', 'sklearn'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

@@ -11,8 +11,8 @@ from streams_for_tests import COMMAND, NAMES, blobs, noisy
 from tables_for_tests import run
 
 import labelsieve as ls
-from labelsieve.data import _text
-from labelsieve.online._methods import METHODS
+from labelsieve.io import _text
+from labelsieve.online.methods import METHODS
 
 LEARN = ("learn", "t.csv", "--label", "label")
 

@@ -11,8 +11,8 @@ import xlsxwriter
 from tables_for_tests import blobs, run
 
 import labelsieve as ls
-from labelsieve.data import read_blocks, read_table
-from labelsieve.data.rewriting import LabelledFile
+from labelsieve.io import read_blocks, read_table
+from labelsieve.io.rewriting import LabelledFile
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +46,7 @@ def test_over_a_thousand_columns_are_read_and_rewritten():
 
 
 def test_columns_are_limited_in_every_format(monkeypatch):
-    monkeypatch.setattr("labelsieve.data._limits.MAX_COLUMNS", 4)
+    monkeypatch.setattr("labelsieve.io._limits.MAX_COLUMNS", 4)
     table = pl.DataFrame(blobs(30)[0]).with_columns(label=0)
     table.write_parquet("t.parquet")
     table.write_csv("t.csv")
@@ -67,19 +67,19 @@ def test_records_with_ever_new_keys_come_in_small_blocks_and_lose_nothing():
 
 
 def test_an_archive_that_is_far_too_large_is_refused_from_its_start(monkeypatch, tmp_path):
-    monkeypatch.setattr("labelsieve.data._limits._TELLING_BYTES", 0)
+    monkeypatch.setattr("labelsieve.io._limits._TELLING_BYTES", 0)
     rows = gzip.compress(f"{'a' * 2**20},0\n".encode())
     (tmp_path / "t.csv.gz").write_bytes(gzip.compress(b"x,label\n") + rows * 10_000)
-    monkeypatch.setattr("labelsieve.data._whole.MAX_TABLE_GB", 1)
-    monkeypatch.setattr("labelsieve.data._limits.MAX_ROWS", 500)  # it must not get that far
+    monkeypatch.setattr("labelsieve.io._whole.MAX_TABLE_GB", 1)
+    monkeypatch.setattr("labelsieve.io._limits.MAX_ROWS", 500)  # it must not get that far
     assert "takes over 1 GB" in refusal("t.csv.gz")
 
 
 def test_what_is_loaded_whole_is_limited(monkeypatch):
     table = pl.DataFrame({"x": range(99), "label": 0})
     table.write_json("t.json")
-    monkeypatch.setattr("labelsieve.data._json.MAX_JSON_ARRAY_GB", 1e-6)
-    monkeypatch.setattr("labelsieve.data._excel.MAX_WORKBOOK_GB", 1e-6)
+    monkeypatch.setattr("labelsieve.io._json.MAX_JSON_ARRAY_GB", 1e-6)
+    monkeypatch.setattr("labelsieve.io._excel.MAX_WORKBOOK_GB", 1e-6)
     assert "JSON Lines" in refusal("t.json")
     assert "Unpacked, the workbook" in refusal(workbook(table))
 

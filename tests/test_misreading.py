@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 from tables_for_tests import TOPICS, blobs, noisy, texts
 
 import labelsieve as ls
-from labelsieve.data import ReadOptions, read_table
+from labelsieve.io import ReadOptions, read_table
 
 X, TRUTH = blobs(240)
 GIVEN, NAMES = noisy(TRUTH, 0.1), np.array(list(TOPICS))

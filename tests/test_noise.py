@@ -12,7 +12,7 @@ from tables_for_tests import run, tickets
 
 import labelsieve as ls
 from labelsieve.noise import Corrupter, Spec, corrupt
-from labelsieve.noise._spec import CELL_KINDS, LABEL_KINDS
+from labelsieve.noise.spec import CELL_KINDS, LABEL_KINDS
 
 X, Y = blobs(12_000, classes=6, spread=1.0)
 Y[:1500], Y[1500:2000] = 4, 2  # the largest class, and the second

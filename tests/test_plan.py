@@ -9,8 +9,8 @@ from tables_for_tests import blobs, noisy, run, tickets
 from xlsxwriter import Workbook
 
 import labelsieve as ls
-from labelsieve.studies.planning._curves import Cell, Curve
-from labelsieve.workflows._prices import read_tiers
+from labelsieve.studies.planning.curves import Cell, Curve
+from labelsieve.studies.planning.prices import read_tiers
 
 X, Y = blobs(400, apart=3)
 CROWD, EXPERT = ls.Tier("crowd", 0.01, 0.3, shared=0), ls.Tier("expert", 0.5)

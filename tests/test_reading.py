@@ -12,7 +12,7 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 from labelsieve import InputError, ReadOptions
-from labelsieve.data import LabelReader, _text, read_blocks
+from labelsieve.io import LabelReader, _text, read_blocks
 
 CLEAN = """size,price,opened,note,label
 1,1234.5,2024-01-31,plain,a

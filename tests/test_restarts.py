@@ -15,7 +15,7 @@ from streams_for_tests import COMMAND, stream_table, wait_until, with_late_label
 from tables_for_tests import run
 
 import labelsieve as ls
-from labelsieve.data import _text
+from labelsieve.io import _text
 
 ROLES = ("--label", "label", "--id", "id", "--truth", "truth", "--ignore", "secret")
 LEARN = ("learn", "t.csv", *ROLES, "--state", "s", "--out", "p.csv")

@@ -78,7 +78,7 @@ def test_review_and_clean_fit_nothing_and_only_cells_need_the_table(monkeypatch)
     TABLE.write_csv("tickets.csv")
     audit()
     with monkeypatch.context() as patched:
-        patched.setattr("labelsieve.models._crossfit.CrossFit.__init__", None)
+        patched.setattr("labelsieve.detect.cross_fitting.CrossFit.__init__", None)
         reviewed()
         assert ls.clean("out", "c.csv").corrected > 40
     Path("tickets.csv").unlink()

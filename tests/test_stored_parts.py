@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pytest
 
-from labelsieve.data import Part, StoredFormat
+from labelsieve.io import Part, StoredFormat
 
 
 class Before(NamedTuple):

@@ -27,7 +27,7 @@ from test_live_streams import broker  # noqa: F401 - a fixture
 
 import labelsieve as ls
 from labelsieve import online
-from labelsieve.data import _text
+from labelsieve.io import _text
 
 TABLE = stream_table(1500).drop("secret", "id")
 CODES = pl.col("label").replace_strict({"ant": 7, "bee": 3, "cow": 12})

@@ -17,7 +17,7 @@ from streams_for_tests import accuracy, blobs, noisy
 from tables_for_tests import run, tickets
 
 import labelsieve as ls
-from labelsieve.studies._forecast import forecast
+from labelsieve.studies.forecast import forecast
 
 X, Y = blobs(600, spread=2.5)
 QUICK = {"noise": "even", "levels": [0.4], "n_jobs": 1}

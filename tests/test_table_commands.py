@@ -155,7 +155,7 @@ def test_blocks_with_different_kinds_of_cell_are_joined(monkeypatch):
     )
     TABLE.with_columns(age=late).write_csv("tickets.csv")
     expected = audited()
-    monkeypatch.setattr("labelsieve.data._text.PIECE_BYTES", 2000)
+    monkeypatch.setattr("labelsieve.io._text.PIECE_BYTES", 2000)
     assert audited().equals(expected)
 
 
@@ -187,7 +187,7 @@ def test_predictions_do_not_depend_on_blocks_units_or_totals(tmp_path, monkeypat
     expected = run("predict", "m", "tickets.csv").stdout
     header, body = TABLE.write_csv().split("\n", 1)
     (tmp_path / "new.csv").write_text(f"{header}\n,,years,,,\n{body}Total,1,2,,,")
-    monkeypatch.setattr("labelsieve.data._text.PIECE_BYTES", 2000)
+    monkeypatch.setattr("labelsieve.io._text.PIECE_BYTES", 2000)
     assert run("predict", "m", "new.csv").stdout == expected
 
 

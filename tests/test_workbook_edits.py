@@ -10,7 +10,7 @@ import pytest
 import xlsxwriter
 
 import labelsieve as ls
-from labelsieve.data.rewriting import DROP, LabelledFile
+from labelsieve.io.rewriting import DROP, LabelledFile
 
 SHEET = "May's data"
 DATA = "'May''s data'!"

@@ -7,31 +7,31 @@ from labelsieve.errors import InputError
 
 if TYPE_CHECKING:
     from labelsieve import filters, metrics, noise, online
-    from labelsieve.data import ReadOptions
-    from labelsieve.models._batch_rad import BatchRAD
-    from labelsieve.models._tuning import Tuned
+    from labelsieve.io import ReadOptions
+    from labelsieve.models.batch_rad import BatchRAD
     from labelsieve.models.c45 import C45
     from labelsieve.models.catalogue import named_model
     from labelsieve.models.cnn import CNN
     from labelsieve.models.robust import RobustClassifier
     from labelsieve.models.triples import best_triple
+    from labelsieve.models.tuning import Tuned
+    from labelsieve.noise.files import corrupt_file
+    from labelsieve.online.learning.learn import learn
+    from labelsieve.online.learning.review import StreamReview
+    from labelsieve.reports.pages import write_report
     from labelsieve.review.audit import Audit, audit
     from labelsieve.review.auditing import audit_file
     from labelsieve.review.cleaning import clean
+    from labelsieve.review.page import serve_review
     from labelsieve.review.session import Review
-    from labelsieve.studies._complexity import complexity
-    from labelsieve.studies._stress import stress
-    from labelsieve.studies.planning._plan import plan
-    from labelsieve.studies.planning._tiers import PUBLISHED_TIERS, Tier
-    from labelsieve.web import write_report
-    from labelsieve.web.server import serve_review
-    from labelsieve.workflows._corrupting import corrupt_file
-    from labelsieve.workflows._demo import demo
-    from labelsieve.workflows._predicting import predict
-    from labelsieve.workflows._studying import plan_file, stress_file
-    from labelsieve.workflows._training import train
-    from labelsieve.workflows.streaming._learning import learn
-    from labelsieve.workflows.streaming.review import StreamReview
+    from labelsieve.studies.complexity import complexity
+    from labelsieve.studies.demo import demo
+    from labelsieve.studies.files import plan_file, stress_file
+    from labelsieve.studies.planning.plan import plan
+    from labelsieve.studies.planning.tiers import PUBLISHED_TIERS, Tier
+    from labelsieve.studies.stress import stress
+    from labelsieve.training.predict import predict
+    from labelsieve.training.train import train
 
 __version__ = "0.3.0"
 __all__ = [
@@ -73,33 +73,33 @@ __all__ = [
 # Imported on first use, so that each command waits only for the libraries that it needs.
 _HOMES = {
     "C45": "models.c45",
-    "ReadOptions": "data",
+    "ReadOptions": "io",
     "Review": "review.session",
     "RobustClassifier": "models.robust",
-    "StreamReview": "workflows.streaming.review",
+    "StreamReview": "online.learning.review",
     "Audit": "review.audit",
     "audit": "review.audit",
     "audit_file": "review.auditing",
     "clean": "review.cleaning",
-    "BatchRAD": "models._batch_rad",
-    "complexity": "studies._complexity",
-    "corrupt_file": "workflows._corrupting",
+    "BatchRAD": "models.batch_rad",
+    "complexity": "studies.complexity",
+    "corrupt_file": "noise.files",
     "named_model": "models.catalogue",
-    "stress": "studies._stress",
-    "stress_file": "workflows._studying",
-    "plan": "studies.planning._plan",
-    "plan_file": "workflows._studying",
-    "Tier": "studies.planning._tiers",
-    "PUBLISHED_TIERS": "studies.planning._tiers",
+    "stress": "studies.stress",
+    "stress_file": "studies.files",
+    "plan": "studies.planning.plan",
+    "plan_file": "studies.files",
+    "Tier": "studies.planning.tiers",
+    "PUBLISHED_TIERS": "studies.planning.tiers",
     "CNN": "models.cnn",
-    "Tuned": "models._tuning",
+    "Tuned": "models.tuning",
     "best_triple": "models.triples",
-    "demo": "workflows._demo",
-    "learn": "workflows.streaming._learning",
-    "predict": "workflows._predicting",
-    "serve_review": "web.server",
-    "train": "workflows._training",
-    "write_report": "web",
+    "demo": "studies.demo",
+    "learn": "online.learning.learn",
+    "predict": "training.predict",
+    "serve_review": "review.page",
+    "train": "training.train",
+    "write_report": "reports.pages",
 }
 
 

@@ -94,9 +94,9 @@ def learn(
     p_wrong. It goes to standard output, unless --out or --json is given; from Redis, to the stream
     of the same name with :predictions.
     """
-    from labelsieve.data import REPORT_PAGE, check_outputs
-    from labelsieve.data.broker import is_broker
-    from labelsieve.workflows.streaming._state import own_files
+    from labelsieve.io import REPORT_PAGE, check_outputs
+    from labelsieve.io.broker import is_broker
+    from labelsieve.online.learning.state import own_files
 
     others = [settings[name] for name in ("trusted", "rejects", "counters")]
     kept = own_files(settings["state"]) if settings["state"] else []

@@ -132,7 +132,7 @@ _READING = [
 
 
 def share(text: str) -> float:
-    from labelsieve.noise._spec import share
+    from labelsieve.noise.spec import share
 
     try:
         return share(text)

@@ -73,7 +73,7 @@ def row_printer(
     bar: ProgressBar, source: str, prints: bool
 ) -> Iterator[Callable[["pl.DataFrame", float | None], None]]:
     """Takes each block of results: prints it if asked to, and moves the bar."""
-    from labelsieve.data import table_writer
+    from labelsieve.io import table_writer
 
     with table_writer(None) as print_rows:
 
@@ -90,6 +90,6 @@ def row_printer(
 
 def reporting(inputs: list[str | Path | None], *reports: Path) -> AbstractContextManager[None]:
     """For a job that ends in reports, which must not fail on a file in their way."""
-    from labelsieve.data import REPORT_PAGE, guarding
+    from labelsieve.io import REPORT_PAGE, guarding
 
     return guarding(dict.fromkeys(reports, REPORT_PAGE), inputs)

@@ -9,7 +9,7 @@ from labelsieve.cli._printing import progress_bar, reporting
 from labelsieve.cli._summaries import print_json
 
 if TYPE_CHECKING:
-    from labelsieve.studies._stress_result import Stress
+    from labelsieve.studies.stress_result import Stress
 
 _SHOWN = 12
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
+    from labelsieve.online.learning.summary import StreamSummary
     from labelsieve.review.interval import ErrorRate
     from labelsieve.review.session import Standing
     from labelsieve.review.summary import AuditSummary
-    from labelsieve.workflows._training import TrainingSummary
-    from labelsieve.workflows.streaming.summary import StreamSummary
+    from labelsieve.training.train import TrainingSummary
 
 _EVENTS_SHOWN = 3
 _MEASURES = {

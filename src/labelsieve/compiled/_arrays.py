@@ -1,7 +1,7 @@
 """The plain arrays that hold a compiled model's state."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -60,14 +60,6 @@ def named_arrays(state: Any, prefix: str = "") -> Iterator[tuple[str, NDArray[An
 
 def arrays_of(state: tuple[Any, ...]) -> Iterator[NDArray[Any]]:
     return (array for _, array in named_arrays(state))
-
-
-def fill_arrays(state: tuple[Any, ...], stored: Mapping[str, NDArray[Any]]) -> None:
-    """Copy back what `named_arrays` gave for a state of the same sizes."""
-    for name, array in named_arrays(state):
-        if stored[name].shape != array.shape:
-            raise ValueError(f"{name} has the shape {stored[name].shape}, not {array.shape}")
-        array[...] = stored[name]
 
 
 def carried_over(old: State, new: State) -> State:

@@ -9,10 +9,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from labelsieve.compiled import Integers
-from labelsieve.data import NO_LABEL, Targets, check_row_count, find_column, label_codes
+from labelsieve.detect.consensus import Consensus, Votes, consensus
 from labelsieve.errors import InputError
+from labelsieve.io import NO_LABEL, Targets, check_row_count, find_column, label_codes
 from labelsieve.metrics import chance_agreement
-from labelsieve.noise.votes import Consensus, Votes, consensus
 
 COLUMNS = ("row", "annotator", "vote")
 

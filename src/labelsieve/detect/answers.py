@@ -3,8 +3,8 @@
 import difflib
 from collections.abc import Callable, Hashable, Sequence
 
-from labelsieve.data import loose_label
 from labelsieve.errors import InputError
+from labelsieve.io import loose_label
 
 # An answer is a class's place among the classes, or one of these.
 UNANSWERED, UNSURE, NONE_OF_THESE = -1, -2, -3

@@ -13,18 +13,17 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from labelsieve.compiled import Floats, Integers, one_blas_thread, stretches
-from labelsieve.data import NO_LABEL, Targets, Typed
-from labelsieve.data.tabular import Choices, Prepared
+from labelsieve.detect import grouping, timeline
+from labelsieve.detect.committee import Committee
+from labelsieve.detect.cross_fitting import CrossFit
+from labelsieve.detect.members.bins import Bins
+from labelsieve.detect.near_copies import near_copies
+from labelsieve.detect.stacking import final_posterior
+from labelsieve.detect.transition import joint_counts
+from labelsieve.detect.verdicts import Verdicts, informative_posterior
 from labelsieve.errors import InputError
-from labelsieve.models import _grouping as grouping
-from labelsieve.models import _timeline as timeline
-from labelsieve.models._bins import Bins
-from labelsieve.models._committee import Committee
-from labelsieve.models._crossfit import CrossFit
-from labelsieve.models._near_copies import near_copies
-from labelsieve.models._verdicts import Verdicts, informative_posterior
-from labelsieve.noise._matrices import joint_counts
-from labelsieve.noise.blending import final_posterior
+from labelsieve.features.preparing import Choices, Prepared
+from labelsieve.io import NO_LABEL, Targets, Typed
 
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]

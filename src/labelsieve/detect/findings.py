@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.data import NO_LABEL, Targets, Typed
-from labelsieve.data.tabular import Choices
 from labelsieve.detect.annotations import Annotations
 from labelsieve.detect.detector import Detector, check_size, fit_detector
+from labelsieve.detect.grouping import first_copies
+from labelsieve.detect.notes import notes_on
 from labelsieve.detect.own_proba import checked_proba, verdicts_from
-from labelsieve.models import Verdicts, first_copies, notes_on
+from labelsieve.detect.verdicts import Verdicts
+from labelsieve.features.preparing import Choices
+from labelsieve.io import NO_LABEL, Targets, Typed
 
 
 @dataclass(frozen=True)

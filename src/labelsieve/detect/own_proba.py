@@ -7,15 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelsieve.compiled import Integers
-from labelsieve.data import NO_LABEL, Table, Targets, loose_label
+from labelsieve.detect.stacking import final_posterior, first_blend, proven_blend, unmixing
+from labelsieve.detect.verdicts import Verdicts, informative_posterior
 from labelsieve.errors import InputError
-from labelsieve.models import Verdicts, informative_posterior
-from labelsieve.noise.blending import (
-    final_posterior,
-    first_blend,
-    proven_blend,
-    unmixing,
-)
+from labelsieve.io import NO_LABEL, Table, Targets, loose_label
 
 # Probabilities that were saved with three or four decimals still pass.
 _ROUNDING = 5e-4

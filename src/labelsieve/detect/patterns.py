@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from labelsieve.data.tabular import Features
 from labelsieve.detect.detector import Detector
-from labelsieve.models import Verdicts
+from labelsieve.detect.verdicts import Verdicts
+from labelsieve.features.encoder import Features
 from labelsieve.noise import even_matrix
 
 Chances = NDArray[np.float64]

@@ -1,28 +1,32 @@
 """The names and keys under which the detector's parts are stored, in models and in audits."""
 
-from labelsieve.data import Part, Targets, tabular
 from labelsieve.detect.annotations import Annotations
+from labelsieve.detect.committee import Committee
+from labelsieve.detect.consensus import Votes
 from labelsieve.detect.detector import Detector, Grouping
 from labelsieve.detect.findings import Findings
-from labelsieve.models._bins import Bins
-from labelsieve.models._committee import Committee
-from labelsieve.models._densities import Densities
-from labelsieve.models._forest import Forest
-from labelsieve.models._linear import Linear
-from labelsieve.models._trees import Nodes
-from labelsieve.models._verdicts import Verdicts
-from labelsieve.models._views import Layout, Space
-from labelsieve.noise.blending import Blend
-from labelsieve.noise.votes import Votes
+from labelsieve.detect.members.bins import Bins
+from labelsieve.detect.members.densities import Densities
+from labelsieve.detect.members.forest import Forest
+from labelsieve.detect.members.linear import Linear
+from labelsieve.detect.members.space import Layout, Space
+from labelsieve.detect.members.trees import Nodes
+from labelsieve.detect.stacking import Blend
+from labelsieve.detect.verdicts import Verdicts
+from labelsieve.features.embedding import Embedding
+from labelsieve.features.encoder import Features, Levels, Scale, TableEncoder, Vocabulary
+from labelsieve.features.preparing import Prepared, Preparer
+from labelsieve.features.terms import Terms
+from labelsieve.io import Part, Targets
 
 COMMITTEE_PARTS = {
-    "Preparer": Part(tabular.Preparer, "inputs kinds embeddings encoder"),
-    "Embedding": Part(tabular.Embedding, "model fingerprint column"),
-    "TableEncoder": Part(tabular.TableEncoder, "scales categories vocabularies"),
-    "Scale": Part(tabular.Scale, "name aspect middle spread mean deviation"),
-    "Levels": Part(tabular.Levels, "name levels is_hashed are_codes"),
-    "Vocabulary": Part(tabular.Vocabulary, "name kind parts"),
-    "Terms": Part(tabular.Terms, "kept weights"),
+    "Preparer": Part(Preparer, "inputs kinds embeddings encoder"),
+    "Embedding": Part(Embedding, "model fingerprint column"),
+    "TableEncoder": Part(TableEncoder, "scales categories vocabularies"),
+    "Scale": Part(Scale, "name aspect middle spread mean deviation"),
+    "Levels": Part(Levels, "name levels is_hashed are_codes"),
+    "Vocabulary": Part(Vocabulary, "name kind parts"),
+    "Terms": Part(Terms, "kept weights"),
     "Committee": Part(
         Committee,
         "layout space bins points targets forest densities linear bayes blend kriged holds_rows",
@@ -46,8 +50,8 @@ FINDINGS_PARTS = COMMITTEE_PARTS | {
     "Detector": Part(
         Detector, "prepared grouping points neighbours scores bins axis_scales telling"
     ),
-    "Prepared": Part(tabular.Prepared, "preparer features columns left_out clocks"),
-    "Features": Part(tabular.Features, "numbers codes terms"),
+    "Prepared": Part(Prepared, "preparer features columns left_out clocks"),
+    "Features": Part(Features, "numbers codes terms"),
     "Grouping": Part(Grouping, "copies groups times"),
     "Annotations": Part(Annotations, "targets votes names notes proba"),
     "Targets": Part(Targets, "classes given"),

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import polars as pl
 
-from labelsieve.data import find_column, read_blocks, read_with_votes
-from labelsieve.data.labelled import Labelled
-from labelsieve.data.rewriting import LabelledFile
-from labelsieve.data.source import TableSource
 from labelsieve.detect.own_proba import column_of_class
 from labelsieve.errors import InputError
+from labelsieve.features.labelled import Labelled
+from labelsieve.io import find_column, read_blocks, read_with_votes
+from labelsieve.io.rewriting import LabelledFile
+from labelsieve.io.source import TableSource
 
 Note = Callable[[str], None]
 

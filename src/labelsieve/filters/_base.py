@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
-from labelsieve.data import NO_LABEL, Table, Targets, Typed, pairs_rows, rows_of
-from labelsieve.data.tabular import Attributes
 from labelsieve.errors import InputError, checked_choice
-from labelsieve.models._c45_tree import Ranked, Tree
+from labelsieve.features.attributes import Attributes
+from labelsieve.io import NO_LABEL, Table, Targets, Typed, pairs_rows, rows_of
+from labelsieve.models.c45_tree import Ranked, Tree
 
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.data.tabular import UNKNOWN
+from labelsieve.features.attributes import UNKNOWN
 from labelsieve.filters._base import Sample
 
 # Of the attribute's own. A judgement: else one that is constant in a class would decide alone.

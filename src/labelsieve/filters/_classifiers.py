@@ -12,10 +12,10 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from labelsieve.compiled import in_threads
-from labelsieve.data import Targets, rows_of
 from labelsieve.filters._base import Filter, Mask, Rows, Sample, with_classes
 from labelsieve.filters._committees import is_voted_out, others
-from labelsieve.models._exact_search import nearest
+from labelsieve.io import Targets, rows_of
+from labelsieve.models.exact_search import nearest
 
 # A judgement: small, penalised and stopped early, so that it learns the classes and not the noise.
 _NETWORK = {"hidden_layer_sizes": 16, "max_iter": 60, "alpha": 0.5, "learning_rate_init": 0.01}

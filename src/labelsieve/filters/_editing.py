@@ -3,7 +3,7 @@
 import numpy as np
 
 from labelsieve.filters._base import Filter, Mask, Rows, Sample
-from labelsieve.models._exact_search import nearest_others
+from labelsieve.models.exact_search import nearest_others
 
 _LISTED = 15  # neighbours, so that most rows need no second search when some are removed
 _BBNR_LISTED = 47  # a bound on memory; a vote is short only if nearly all of these have gone

@@ -5,7 +5,7 @@ from scipy import special
 
 from labelsieve.filters._base import Filter, Mask, Sample
 from labelsieve.filters._bayes import log_likelihoods, log_posteriors
-from labelsieve.models._exact_search import nearest_others
+from labelsieve.models.exact_search import nearest_others
 
 # As in NoiseFiltersR: disagreement is averaged over 1 to 17 neighbours, and must exceed 80%.
 _PRISM_NEIGHBOURS, _PRISM_DISAGREEMENT = 17, 0.8

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelsieve.compiled import in_threads
-from labelsieve.data import CellEdits, Targets, edited, pairs_rows, values_at
-from labelsieve.data.tabular import UNKNOWN
+from labelsieve.features.attributes import UNKNOWN
 from labelsieve.filters._base import Filter, Mask, Rows, Sample, with_classes
 from labelsieve.filters._committees import others
-from labelsieve.models._c45_tree import Ranked, Tree
+from labelsieve.io import CellEdits, Targets, edited, pairs_rows, values_at
+from labelsieve.models.c45_tree import Ranked, Tree
 
 # Judgements, not from the paper.
 _BINS = 5  # more would repair a number more finely, and predict it less surely

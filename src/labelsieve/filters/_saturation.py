@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.data.tabular import UNKNOWN
+from labelsieve.features.attributes import UNKNOWN
 from labelsieve.filters._base import Filter, Mask, Rows, Sample
 
 Truths = NDArray[np.float32]  # [literal, row]: 1 where it holds

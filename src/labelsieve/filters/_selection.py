@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from labelsieve.compiled import Floats, Integers, Routine, subroutine
 from labelsieve.filters._base import Filter, Mask, Rows, Sample
 from labelsieve.filters._editing import is_outvoted
-from labelsieve.models._exact_search import nearest, nearest_others
+from labelsieve.models.exact_search import nearest, nearest_others
 
 _ACCEPTING_Z, _DROPPING_Z = 1.645, 1.036  # two-sided levels of 90% and 70%, as KEEL's IB3 has
 

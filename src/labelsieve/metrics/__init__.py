@@ -1,7 +1,6 @@
 """Measures of accuracy and of label noise."""
 
 from labelsieve.metrics._bounds import Agreement, Checks
-from labelsieve.metrics._matrices import commonest_mistakes, noise_matrix
 from labelsieve.metrics._robustness import (
     chance_agreement,
     equalized_loss,
@@ -14,6 +13,7 @@ from labelsieve.metrics._robustness import (
 )
 from labelsieve.metrics._stream import Scored, StreamMeasures, confusion, estimate_shift
 from labelsieve.metrics._windows import Windows, grown_sum
+from labelsieve.metrics.matrices import commonest_mistakes, noise_matrix
 
 __all__ = [
     "Agreement",

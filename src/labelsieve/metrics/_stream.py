@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.metrics._matrices import pair_counts
+from labelsieve.metrics.matrices import pair_counts
 
 Codes = NDArray[np.int32]  # classes count from 0; -1 is none
 

@@ -9,11 +9,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from labelsieve.data import NO_LABEL, Targets, pairs_rows
-from labelsieve.data.tabular import FEWEST_ROWS, Attributes
 from labelsieve.errors import InputError
-from labelsieve.models._c45_tree import Ranked, Tree
-from labelsieve.models._estimators import (
+from labelsieve.features.attributes import Attributes
+from labelsieve.features.disclosure import FEWEST_ROWS
+from labelsieve.io import NO_LABEL, Targets, pairs_rows
+from labelsieve.models.c45_tree import Ranked, Tree
+from labelsieve.models.estimators import (
     Anonymisable,
     checked_labels,
     checked_table,

@@ -21,17 +21,18 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
-from labelsieve.data import Table, pairs_rows
-from labelsieve.data.pixels import pixels_of
-from labelsieve.data.tabular import FEWEST_ROWS, Attributes
 from labelsieve.errors import InputError
-from labelsieve.models._batch_rad import SELECTIONS, BatchRAD
-from labelsieve.models._estimators import Anonymisable, forget_fit, keeps_rows, objects_in
-from labelsieve.models._microaggregation import group_means, micro_groups
-from labelsieve.models._tuning import Tuned
+from labelsieve.features.attributes import Attributes
+from labelsieve.features.disclosure import FEWEST_ROWS
+from labelsieve.features.pixels import pixels_of
+from labelsieve.io import Table, pairs_rows
+from labelsieve.models.batch_rad import SELECTIONS, BatchRAD
 from labelsieve.models.c45 import C45
 from labelsieve.models.cnn import CNN
+from labelsieve.models.estimators import Anonymisable, forget_fit, keeps_rows, objects_in
+from labelsieve.models.microaggregation import group_means, micro_groups
 from labelsieve.models.robust import RobustClassifier
+from labelsieve.models.tuning import Tuned
 
 _MOST_AXES, _AXES, _AXIS_ROWS = 256, 64, 5000
 _BY_DISTANCE = ("svm", "knn", "1nn", "mlp", "linear", "bayes")

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from labelsieve.data import NO_LABEL, Table, Targets, pairs_rows
-from labelsieve.data.pixels import pixels_of
 from labelsieve.errors import InputError, checked_choice
-from labelsieve.models._estimators import MatchesColumns, column_names, in_fitted_order
+from labelsieve.features.pixels import pixels_of
+from labelsieve.io import NO_LABEL, Table, Targets, pairs_rows
+from labelsieve.models.estimators import MatchesColumns, column_names, in_fitted_order
 
 _BATCH, _LEAST_STEPS = 128, 500
 _CHANNELS, _HALVES = (16, 32, 32, 64), (True, False, True, True)  # after each convolution

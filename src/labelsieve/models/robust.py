@@ -12,13 +12,16 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from labelsieve.data import NO_LABEL, Targets, pairs_rows, rows_of, trusted_mask
-from labelsieve.data.screening import has_spare_leaks
-from labelsieve.data.tabular import Choices, Progress, typed_columns
 from labelsieve.detect.detector import Checked, Judgement, fit_detector
+from labelsieve.detect.verdicts import Verdicts
 from labelsieve.errors import InputError, checked_choice
-from labelsieve.models._anonymising import anonymised
-from labelsieve.models._estimators import (
+from labelsieve.features.embedding import Progress
+from labelsieve.features.matching import typed_columns
+from labelsieve.features.preparing import Choices
+from labelsieve.features.screening import has_spare_leaks
+from labelsieve.io import NO_LABEL, Targets, pairs_rows, rows_of, trusted_mask
+from labelsieve.models.anonymising import anonymised
+from labelsieve.models.estimators import (
     MatchesColumns,
     anonymising_clone,
     checked_labels,
@@ -28,8 +31,7 @@ from labelsieve.models._estimators import (
     in_fitted_order,
     parts_of,
 )
-from labelsieve.models._storage import file_columns, read_model, write_model
-from labelsieve.models._verdicts import Verdicts
+from labelsieve.models.storage import file_columns, read_model, write_model
 
 _STRATEGIES = ("drop", "reweight", "relabel", "keep")
 

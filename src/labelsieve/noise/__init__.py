@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from labelsieve.noise._corruption import even_matrix, flip_labels, next_class_matrix
-from labelsieve.noise._spec import Spec
+from labelsieve.noise.spec import Spec
 
 if TYPE_CHECKING:
-    from labelsieve.noise._planting import Corrupted, Corrupter, corrupt
+    from labelsieve.noise.planting import Corrupted, Corrupter, corrupt
 
 __all__ = [
     "Corrupted",
@@ -22,5 +22,5 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     if name in __all__:  # on first use: they need SciPy, which streams do without
-        return getattr(import_module("labelsieve.noise._planting"), name)
+        return getattr(import_module("labelsieve.noise.planting"), name)
     raise AttributeError(f"module 'labelsieve.noise' has no attribute {name!r}")

@@ -9,11 +9,11 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import special
 
-from labelsieve.data import CellEdits, Table, Typed, column_named
-from labelsieve.data.tabular import is_free_text
 from labelsieve.errors import InputError
+from labelsieve.features.encoder import is_free_text
+from labelsieve.io import CellEdits, Table, Typed, column_named
 from labelsieve.noise._reference import Reference, Sampler, Values, ranks_among, tilted
-from labelsieve.noise._spec import Spec
+from labelsieve.noise.spec import Spec
 
 _DEVIATIONS_IN_RANGE = 5  # of Gaussian noise, as in Sáez et al. (2013, 2014)
 

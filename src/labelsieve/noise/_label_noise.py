@@ -8,11 +8,11 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import special
 
-from labelsieve.data import loose_label, read_blocks
 from labelsieve.errors import InputError
+from labelsieve.io import loose_label, read_blocks
 from labelsieve.noise._corruption import drawn_labels, even_matrix, next_class_matrix
 from labelsieve.noise._reference import Reference, Sampler, Values, ranks_among, tilted
-from labelsieve.noise._spec import CONFUSABLE_CLASSES, Spec
+from labelsieve.noise.spec import CONFUSABLE_CLASSES, Spec
 
 Codes = NDArray[np.int32]
 

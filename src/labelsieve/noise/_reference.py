@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.data import Table, Targets, Typed
-from labelsieve.data.tabular import Attributes, typed_columns, unused
 from labelsieve.errors import InputError
+from labelsieve.features.attributes import Attributes
+from labelsieve.features.matching import typed_columns
+from labelsieve.features.screening import unused
+from labelsieve.io import Table, Targets, Typed
 
 Values = NDArray[np.float64]
 

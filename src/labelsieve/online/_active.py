@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.data import Table, is_missing, pairs_rows
 from labelsieve.errors import InputError, checked_choice
+from labelsieve.io import Table, is_missing, pairs_rows
 from labelsieve.online._asking import Askable, Expert
 from labelsieve.online._kernels import asking
 from labelsieve.online._labels import Classes, Labels

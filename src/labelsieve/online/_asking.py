@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
-from labelsieve.data import Table
+from labelsieve.io import Table
 from labelsieve.online._kernels.asking import QueryState
 from labelsieve.online._labels import Labels
 from labelsieve.online._learner import Learner, Row

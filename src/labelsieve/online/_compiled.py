@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelsieve.compiled import Entry, arrays_of, carried_over, padded, pin
-from labelsieve.data import Encoder, Rows, Table, is_missing, several_labels
+from labelsieve.features.hashed import hashed_columns
+from labelsieve.features.stream_encoder import Encoder, Rows
+from labelsieve.io import Table, is_missing, several_labels
 from labelsieve.online._asking import Askable, Expert
 from labelsieve.online._kernels.asking import new_query_state
 from labelsieve.online._kernels.calls import AMEND, LEARN, PREDICT, RESUME, Answers, Supervision
@@ -17,8 +19,8 @@ from labelsieve.online._labels import Labels
 from labelsieve.online._learner import Row
 from labelsieve.online._questions import Doubt
 from labelsieve.online._result import NO_CLASS, RunResult
-from labelsieve.online._schema import stored_arrays
 from labelsieve.online._validation import check_like, check_model
+from labelsieve.online.schema import stored_arrays
 
 _NO_WORDS = (np.zeros(2, np.int64), np.empty(0, np.uint32), np.empty(0, np.float32))
 
@@ -181,7 +183,7 @@ class CompiledLearner(Askable):
         expert: Expert | None = None,
         weights: NDArray[np.float32] | None = None,
     ) -> None:
-        columns = table.columns()
+        columns = hashed_columns(table)
         classes = labels.newcomers(self._classes)
         features = self._encoder.newcomers(columns, labels.present())
         weights = np.ones(table.height, np.float32) if weights is None else weights
@@ -237,7 +239,7 @@ class CompiledLearner(Askable):
     def _probabilities(self, table: Table) -> NDArray[np.float64]:
         answers = _blank_answers(table.height, len(self._classes.names))
         if self._state is not None:
-            columns = table.columns()
+            columns = hashed_columns(table)
             self._encoder.refuse_strangers(columns)
             rows = self._encoder.rows(columns, 0, table.height)
             self._call(rows, _blank_supervision(table.height), answers, PREDICT)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.data import check_class_count, label_codes, trusted_mask
+from labelsieve.io import check_class_count, label_codes, trusted_mask
 from labelsieve.online._result import NO_CLASS
 
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.data import Table, pairs_rows
 from labelsieve.errors import InputError
+from labelsieve.io import Table, pairs_rows
 from labelsieve.online._labels import Classes, Labels
 from labelsieve.online._result import RunResult, label_array
 from labelsieve.online._settings import Setting, unlearned

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.data import Table, is_missing, pairs_rows
 from labelsieve.errors import InputError, checked_choice
+from labelsieve.io import Table, is_missing, pairs_rows
 from labelsieve.metrics import noise_matrix
 from labelsieve.online._labels import Labels
 from labelsieve.online._learner import Learner, Row

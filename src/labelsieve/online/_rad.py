@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.data import Table, is_missing
 from labelsieve.errors import InputError, checked_choice
+from labelsieve.io import Table, is_missing
 from labelsieve.online._asking import Askable, Expert
 from labelsieve.online._labels import Labels
 from labelsieve.online._learner import Learner, Row

@@ -4,10 +4,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from labelsieve.data import Part
 from labelsieve.errors import InputError
-from labelsieve.online._schema import INNER_LEARNERS, SETTINGS
-from labelsieve.online._schema import checkpoint_format as checkpoint_format
+from labelsieve.io import Part
+from labelsieve.online.schema import INNER_LEARNERS, SETTINGS, checkpoint_format
 
 Kind = TypeVar("Kind", bound=type)
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from labelsieve.data.database import Database
+from labelsieve.io.database import Database
 
 EVENTS = """CREATE TABLE events (
     number INTEGER PRIMARY KEY, ticket INTEGER NOT NULL, kind TEXT NOT NULL, value TEXT,

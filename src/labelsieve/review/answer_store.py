@@ -11,8 +11,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from labelsieve.data import loose_label
-from labelsieve.data.database import Database, Schema
 from labelsieve.detect.answers import (
     DISPUTED,
     NONE_OF_THESE,
@@ -22,6 +20,8 @@ from labelsieve.detect.answers import (
     stored_answer,
 )
 from labelsieve.errors import InputError
+from labelsieve.io import loose_label
+from labelsieve.io.database import Database, Schema
 from labelsieve.review.answer_log import ANSWER_KINDS, EVENTS, AnswerLog, Event, definite
 from labelsieve.review.queue import Draw, Queue
 from labelsieve.review.row_keys import NOWHERE, Layout, RowKeys, Rows

@@ -12,25 +12,27 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from labelsieve.cluster import using
-from labelsieve.data import (
+from labelsieve.detect.annotations import Annotations, Annotator
+from labelsieve.detect.answers import answer_code
+from labelsieve.detect.findings import Findings
+from labelsieve.detect.verdicts import KINDS, Verdicts
+from labelsieve.errors import InputError, Notes
+from labelsieve.features.embedding import Progress
+from labelsieve.features.matching import typed_columns
+from labelsieve.features.measurements import refuse_whole_measurements
+from labelsieve.features.preparing import Choices
+from labelsieve.features.screening import holds_images
+from labelsieve.io import (
     NO_LABEL,
     guarding,
     label_codes,
     pairs_rows,
     permissions_of,
     permitting,
-    refuse_whole_measurements,
     replacing,
 )
-from labelsieve.data.images import Thumbnails
-from labelsieve.data.screening import holds_images
-from labelsieve.data.source import TableSource
-from labelsieve.data.tabular import Choices, Progress, typed_columns
-from labelsieve.detect.annotations import Annotations, Annotator
-from labelsieve.detect.answers import answer_code
-from labelsieve.detect.findings import Findings
-from labelsieve.errors import InputError, Notes
-from labelsieve.models import KINDS, Verdicts
+from labelsieve.io.images import Thumbnails
+from labelsieve.io.source import TableSource
 from labelsieve.review import folder as stored
 from labelsieve.review import following
 from labelsieve.review.answer_store import ANSWERS, AnswerStore

@@ -8,17 +8,16 @@ from typing import Any
 import polars as pl
 
 from labelsieve.cluster import using
-from labelsieve.data import Matching, ReadOptions, guarding, table_writer, write_json
-from labelsieve.data.source import TableSource
-from labelsieve.data.tabular import Progress
 from labelsieve.errors import Notes
+from labelsieve.features.embedding import Progress
+from labelsieve.io import Matching, ReadOptions, guarding, id_header, table_writer, write_json
+from labelsieve.io.source import TableSource
 from labelsieve.review import folder as stored
 from labelsieve.review import following
 from labelsieve.review.audit import Audit
 from labelsieve.review.folder import ANNOTATORS, CONSENSUS, EVIDENCE, RANKED, SUMMARY
 from labelsieve.review.summary import AuditSummary
 from labelsieve.review.suspects import Pictures
-from labelsieve.workflows._inputs import id_header
 
 
 def audit_file(

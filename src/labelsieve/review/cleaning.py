@@ -9,18 +9,25 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from labelsieve.data import NO_LABEL, OutputKind, beside, guarding, results_kind, table_writer
-from labelsieve.data.images import image_names
-from labelsieve.data.labelled import read_as_stored
-from labelsieve.data.rewriting import DROP, LabelledFile, donors_of, write_edited_folder
-from labelsieve.data.tabular import Progress
 from labelsieve.detect.answers import DISPUTED, NONE_OF_THESE, UNANSWERED
 from labelsieve.errors import InputError, checked_choice
+from labelsieve.features.embedding import Progress
+from labelsieve.features.labelled import read_as_stored
+from labelsieve.io import (
+    NO_LABEL,
+    OutputKind,
+    beside,
+    guarding,
+    id_header,
+    results_kind,
+    table_writer,
+)
+from labelsieve.io.images import image_names
+from labelsieve.io.rewriting import DROP, LabelledFile, donors_of, write_edited_folder
 from labelsieve.review import folder as stored
 from labelsieve.review import following
 from labelsieve.review.audit import Audit
 from labelsieve.review.row_keys import NOWHERE
-from labelsieve.workflows._inputs import id_header
 
 _CLEANED = OutputKind.by_receipt("a cleaned table")
 _CHANGES = results_kind("a list of changes", "row,([^,]*,)?old,new,change")

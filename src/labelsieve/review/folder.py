@@ -9,7 +9,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from labelsieve.data import (
+from labelsieve.detect.findings import Findings
+from labelsieve.detect.schema import FINDINGS_PARTS
+from labelsieve.errors import InputError
+from labelsieve.io import (
     REPORT_PAGE,
     OutputKind,
     Part,
@@ -22,11 +25,8 @@ from labelsieve.data import (
     results_kind,
     write_json,
 )
-from labelsieve.data.images import image_names
-from labelsieve.data.source import TableSource
-from labelsieve.detect.findings import Findings
-from labelsieve.detect.schema import FINDINGS_PARTS
-from labelsieve.errors import InputError
+from labelsieve.io.images import image_names
+from labelsieve.io.source import TableSource
 from labelsieve.review.answer_store import ANSWERS
 from labelsieve.review.row_keys import RowKeys
 

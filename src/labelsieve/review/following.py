@@ -10,14 +10,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from labelsieve.data import NO_LABEL, factorized, guarding, loose_label
-from labelsieve.data.images import Thumbnails
-from labelsieve.data.labelled import Labelled, read_as_stored, read_labelled
-from labelsieve.data.source import TableSource
-from labelsieve.data.tabular import Progress
 from labelsieve.detect.answers import class_finder
 from labelsieve.detect.findings import Findings
 from labelsieve.errors import InputError, Notes
+from labelsieve.features.embedding import Progress
+from labelsieve.features.labelled import Labelled, read_as_stored, read_labelled
+from labelsieve.io import NO_LABEL, factorized, guarding, loose_label
+from labelsieve.io.images import Thumbnails
+from labelsieve.io.source import TableSource
 from labelsieve.review import folder as stored
 from labelsieve.review.answer_store import ANSWERS, AnswerStore
 from labelsieve.review.folder import Manifest, Stored

@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from labelsieve.data import NO_LABEL, Table, Targets, Typed, read_blocks
-from labelsieve.data.images import Thumbnails
-from labelsieve.data.labelled import Labelled, are_image_paths, read_labelled
-from labelsieve.data.screening import ID, PATH, ROW_NUMBER
-from labelsieve.data.source import TableSource
-from labelsieve.data.tabular import Choices, Progress, typed_columns
 from labelsieve.detect.annotations import Annotations
 from labelsieve.detect.findings import Findings, by_features, by_own_model, by_votes
 from labelsieve.detect.side_files import SideFile, read_proba, read_votes
 from labelsieve.errors import InputError, Notes
+from labelsieve.features.embedding import Progress
+from labelsieve.features.labelled import Labelled, are_image_paths, read_labelled
+from labelsieve.features.matching import typed_columns
+from labelsieve.features.preparing import Choices
+from labelsieve.features.screening import ID, PATH, ROW_NUMBER
+from labelsieve.io import NO_LABEL, Table, Targets, Typed, read_blocks
+from labelsieve.io.images import Thumbnails
+from labelsieve.io.source import TableSource
 from labelsieve.review.row_keys import Layout, RowKeys
 from labelsieve.review.suspects import Cells
 

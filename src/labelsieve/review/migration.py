@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from labelsieve.data import as_text, loose_label, loose_name
+from labelsieve.io import as_text, loose_label, loose_name
 from labelsieve.review.answer_store import FORMAT_1, AnswerStore
 from labelsieve.review.row_keys import NOWHERE, RowKeys
 

@@ -10,7 +10,7 @@ from labelsieve.compiled import Integers
 from labelsieve.detect.answers import DISPUTED, NONE_OF_THESE, UNANSWERED
 from labelsieve.detect.correction import corrected
 from labelsieve.detect.findings import Findings
-from labelsieve.models import KINDS, Verdicts
+from labelsieve.detect.verdicts import KINDS, Verdicts
 from labelsieve.review.interval import Draws, ErrorRate, fewest_errors
 
 Mask = NDArray[np.bool_]

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from labelsieve.data import Typed, as_text, factorized, loose_label, loose_name, sparse_entries
+from labelsieve.io import Typed, as_text, factorized, loose_label, loose_name, sparse_entries
 
 Layout = list[list[str]]
 Rows = NDArray[np.intp]

@@ -12,11 +12,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.data import guarding
-from labelsieve.data.images import Thumbnails
-from labelsieve.data.tabular import Progress
 from labelsieve.detect.answers import DISPUTED, UNANSWERED
 from labelsieve.errors import InputError, Notes
+from labelsieve.features.embedding import Progress
+from labelsieve.io import guarding
+from labelsieve.io.images import Thumbnails
 from labelsieve.review import exchange, following
 from labelsieve.review import folder as stored
 from labelsieve.review.answer_log import ANSWER_KINDS, Event

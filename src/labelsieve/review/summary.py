@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.data import NO_LABEL
 from labelsieve.detect.annotations import Annotator
 from labelsieve.detect.answers import UNANSWERED
 from labelsieve.detect.patterns import expected_joint, pattern_of
+from labelsieve.detect.verdicts import KINDS, Verdicts
+from labelsieve.io import NO_LABEL
 from labelsieve.metrics import commonest_mistakes, noise_matrix
-from labelsieve.models import KINDS, Verdicts
 from labelsieve.review.interval import ErrorRate
 from labelsieve.review.queue import Queue
 from labelsieve.review.suspects import Cells, Suspect, suspects

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from labelsieve.data import NO_LABEL, Typed
 from labelsieve.detect.findings import Findings
+from labelsieve.io import NO_LABEL, Typed
 
 Pictures = Callable[[Sequence[int]], Mapping[int, str]]
 Ids = Sequence[Any] | pl.Series

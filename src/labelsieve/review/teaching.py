@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelsieve.compiled import Integers
-from labelsieve.data import NO_LABEL, Targets
 from labelsieve.detect.answers import NONE_OF_THESE, UNANSWERED
 from labelsieve.detect.detector import Checked, Judgement
 from labelsieve.detect.findings import Findings
 from labelsieve.errors import InputError
+from labelsieve.io import NO_LABEL, Targets
 from labelsieve.review.folder import Manifest
 from labelsieve.review.queue import Queue
 

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from labelsieve.compiled import Floats, Integers, i64, inlined
 from labelsieve.compiled.maths import largest_at
-from labelsieve.noise.tracking import Noise, judge, learn_noise, take_answer
 from labelsieve.online._kernels.asking import QueryState, asks
+from labelsieve.online._kernels.transition import Noise, judge, learn_noise, take_answer
 
 # The steps of a call. Without PREDICT, its one row is the row that the last call predicted.
 PREDICT, LEARN = 1, 2

@@ -6,8 +6,7 @@ import numpy as np
 
 from labelsieve.compiled import Entry, Floats, Pinned, unpin, zeros
 from labelsieve.compiled.maths import copy
-from labelsieve.data import Rows
-from labelsieve.noise.tracking import Noise, new_noise, refit_noise
+from labelsieve.features.stream_encoder import Rows
 from labelsieve.online._kernels import discriminant, forest, neighbours, networks, recent, stacker
 from labelsieve.online._kernels.calls import (
     AMEND,
@@ -21,6 +20,7 @@ from labelsieve.online._kernels.calls import (
 )
 from labelsieve.online._kernels.inputs import Inputs, learn_scale, new_inputs, read_row, row_tokens
 from labelsieve.online._kernels.memory import Memory, new_memory, read_current, relabel, remember
+from labelsieve.online._kernels.transition import Noise, new_noise, refit_noise
 from labelsieve.online._kernels.trends import Trends, learn_trends, new_trends, read_trends
 
 # Each member's relative weight at the start, and whether it counts given labels.

@@ -8,16 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsieve.compiled import (
-    Counters,
-    Floats,
-    Integers,
-    counters,
-    f32,
-    inlined,
-    integers,
-    u64,
-)
+from labelsieve.compiled import Counters, Floats, Integers, counters, f32, inlined, integers, u64
 from labelsieve.compiled.lanes import WIDTH, load, spread, store
 from labelsieve.compiled.maths import dot, is_due, one_hot, scale
 from labelsieve.online._kernels.memory import ROWS, Memory

@@ -5,20 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from labelsieve.compiled import (
-    Counters,
-    Floats,
-    counters,
-    f32,
-    full,
-    inlined,
-    kernel,
-    u64,
-    zeros,
-)
+from labelsieve.compiled import Counters, Floats, counters, f32, full, inlined, kernel, u64, zeros
 from labelsieve.compiled.lanes import WIDTH, Lanes, first_lane, load, sqrt, store, where
 from labelsieve.compiled.maths import first, is_due, rough_log
-from labelsieve.data import LARGEST, Rows
+from labelsieve.features.stream_encoder import LARGEST, Rows
 
 MISSING = -3 * LARGEST  # below every value, so that a tree can split it off
 

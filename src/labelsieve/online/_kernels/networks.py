@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from labelsieve.compiled import Floats, f32, i64, inlined, zeros
 from labelsieve.compiled.lanes import WIDTH, floor, load, store, where
 from labelsieve.compiled.maths import dot, softmax
-from labelsieve.noise.tracking import Noise, forward_loss_gradient
 from labelsieve.online._kernels.inputs import Inputs, Tokens, token_hash
 from labelsieve.online._kernels.layer import Layer, StepSize, new_layer, score, step
+from labelsieve.online._kernels.transition import Noise, forward_loss_gradient
 
 _HIDDEN = 32
 _BINS_PER_DEVIATION = 7

@@ -7,8 +7,7 @@ import numpy as np
 from labelsieve.compiled import Entry, Floats, Pinned, f32, inlined, unpin, zeros
 from labelsieve.compiled.lanes import WIDTH, load, store
 from labelsieve.compiled.maths import dot, scale, softmax
-from labelsieve.data import Rows
-from labelsieve.noise.tracking import Noise, new_noise, refit_noise
+from labelsieve.features.stream_encoder import Rows
 from labelsieve.online._kernels import rules
 from labelsieve.online._kernels.calls import (
     AMEND,
@@ -37,6 +36,7 @@ from labelsieve.online._kernels.support import (
     learn_support,
     new_support,
 )
+from labelsieve.online._kernels.transition import Noise, new_noise, refit_noise
 
 _SGD_KEEP = 0.9995
 _WEIGHT_DECAY, _DECAY_PAUSE = 3e-4, 32  # a row; scores that grow unchecked cannot follow drift

@@ -11,10 +11,10 @@ import numpy as np
 from labelsieve.compiled import Floats, f32, inlined, zeros
 from labelsieve.compiled.lanes import WIDTH, load, store
 from labelsieve.compiled.maths import approach, dot, fill, softmax, weigh_rows
-from labelsieve.noise.tracking import Noise, forward_loss_gradient
 from labelsieve.online._kernels.layer import Layer, StepSize
 from labelsieve.online._kernels.recent import learn_shares, new_shares
 from labelsieve.online._kernels.scalars import Scalar, ascend, new_scalar
+from labelsieve.online._kernels.transition import Noise, forward_loss_gradient
 
 _RATE, _KEEP = 0.4, 0.999
 _LABEL_SHARE = 0.09  # of the target; lets a change win over a model that is sure of itself

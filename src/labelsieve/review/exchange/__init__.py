@@ -4,11 +4,10 @@ from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from labelsieve.data import OutputKind
 from labelsieve.detect.answers import answer_code
 from labelsieve.errors import InputError
-from labelsieve.review.exchange import _label_studio as label_studio
-from labelsieve.review.exchange import _sheets as sheets
+from labelsieve.io import OutputKind
+from labelsieve.review.exchange import label_studio, sheets
 from labelsieve.review.suspects import Suspect
 
 Question = TypeVar("Question", bound=Hashable)

@@ -1,0 +1,146 @@
+"""Fit the committee, and judge each row without the labels of its own fold.
+
+The first round learns from the labels as given. The second learns from what the first made of
+them, and is run once for each fold with that fold's labels hidden from both rounds. Otherwise a
+row's label would shape its neighbours' corrections, and come back to vouch for itself.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from labelsieve.compiled import Floats, Integers, anywhere, in_threads
+from labelsieve.detect.committee import Committee, member_scores, vote_shares
+from labelsieve.detect.members.bayes import fit_bayes
+from labelsieve.detect.members.bins import Bins
+from labelsieve.detect.members.densities import Densities
+from labelsieve.detect.members.forest import GrownForest
+from labelsieve.detect.members.half_precision import halved
+from labelsieve.detect.members.linear import fit_linear
+from labelsieve.detect.members.neighbours import Neighbours, as_targets
+from labelsieve.detect.members.search import Index
+from labelsieve.detect.members.space import Layout, Space
+from labelsieve.detect.stacking import first_blend, later_blend, posterior, proven_blend, unmixing
+from labelsieve.features.encoder import Features
+
+
+class CrossFit:
+    """`proba` has each row's out-of-sample chances of the true classes.
+
+    `scores` has what each member makes of each class and row, standardised.
+    """
+
+    def __init__(
+        self,
+        features: Features,
+        labels: Integers,
+        groups: Integers,
+        folds: Integers,
+        trusted: NDArray[np.bool_],
+        seed: int,
+        checked: NDArray[np.float64] | None = None,
+    ) -> None:
+        self._labels, self._folds, self._trusted = labels, folds, trusted
+        self._classes = int(labels.max()) + 1
+        self._members = [
+            np.flatnonzero(folds == k).astype(np.int32) for k in range(folds.max() + 1)
+        ]
+        self._given = as_targets(np.eye(self._classes, dtype=np.float32)[labels])
+        self._fit_members(features, groups, seed)
+
+        firsts, self._first_votes = zip(*self._by_fold(self._first_round), strict=True)
+        votes = self._in_row_order(firsts)
+        del firsts
+        linear = special.softmax(self._linear_scores.transpose(1, 2, 0), axis=1)
+        shares = np.concatenate([votes, linear])
+        self._unmixing = unmixing(shares, labels)
+        shares = self._unmixing @ shares
+        first, proof = first_blend(shares, labels, trusted, checked)
+        # The linear model cannot hide a second fold, so only the votes correct labels.
+        self._correcting = later_blend(shares[: len(votes)], labels, trusted, first, checked)
+        vote_count = len(votes)
+        del votes, linear, shares
+
+        scores = self._in_row_order(self._by_fold(self._second_round))
+        del self._first_votes
+        self.blend = proven_blend(
+            scores, scores[vote_count:], labels, trusted, first, proof, checked
+        )
+        self.proba = self.blend.proba(scores)
+        scores -= scores.mean(axis=1, keepdims=True)
+        self.scores = np.array([some / (some.std() + 1e-3) for some in scores], np.float16)
+
+    def _fit_members(self, features: Features, groups: Integers, seed: int) -> None:
+        labels, folds = self._labels, self._folds
+        self._layout = Layout.of(features, seed)
+        table = self._layout.table(features)
+        self._forest = GrownForest(table, self._layout.ordered(table), labels, folds, seed)
+        self.gains = self._forest.gains
+        self.space = Space.of(self._layout, table, self.gains, self._classes, seed)
+        self.points = self.space.points(self._layout, table)
+
+        def fit_neighbours() -> None:
+            index = Index.of(self.points)
+            self.neighbours = Neighbours.of(index, self.points, self.points, groups)
+
+        def fit_sparse_models() -> None:
+            self.bins = Bins.of(features)
+            indicators, rows = self.bins.rows(features, self.points * self.space.evening)
+            self._bayes, self._bayes_scores = fit_bayes(indicators, labels, self._members)
+            del indicators
+            self._linear, self._linear_scores = fit_linear(rows, labels, folds, seed)
+
+        in_threads(lambda job: job(), [fit_neighbours, fit_sparse_models])
+
+    def _by_fold(self, work: Callable[[int], Any]) -> list[Any]:
+        return anywhere(work, range(len(self._members)), 12 * self._given.nbytes)
+
+    def _in_row_order(self, by_fold: Sequence[Floats]) -> Floats:
+        scores = np.concatenate(by_fold, axis=2)
+        return scores.take(np.argsort(np.concatenate(self._members), kind="stable"), axis=2)
+
+    def _first_round(self, fold: int) -> tuple[Floats, NDArray[np.float16]]:
+        """The fold's scores, and the trees' votes on all rows without its labels."""
+        rows, votes = self._members[fold], self._forest.votes(self._given, fold)
+        neighbours = self.neighbours.means(self._given, self._classes, rows)
+        return vote_shares(votes[rows], neighbours), halved(votes)
+
+    def _corrected(self, fold: int) -> Floats:
+        """Every row's chances of the true classes, as they are without the labels of `fold`."""
+        rows, given = self._members[fold], self._given.copy()
+        given[rows] = 0
+        neighbours = self.neighbours.means(given, self._classes)
+        shares = vote_shares(self._first_votes[fold], neighbours)
+        proba = self._correcting.proba(shares, self._unmixing)
+        corrected = posterior(proba, self._labels, self._correcting.matrix, self._trusted)
+        corrected[rows] = proba[rows]
+        return corrected
+
+    def _second_round(self, fold: int) -> Floats:
+        rows, others, corrected = self._members[fold], self._folds != fold, self._corrected(fold)
+        targets = as_targets(corrected)
+        return member_scores(
+            self._forest.votes(targets, fold, rows),
+            self.neighbours.means(targets, self._classes, rows),
+            Densities.of(self.points[others], corrected[others]).logs(self.points[rows]),
+            self._linear_scores[rows],
+            self._bayes_scores[rows],
+        )
+
+    def committee(self, targets: Floats) -> Committee:
+        """The model for new rows, given every row's final chances of the true classes."""
+        return Committee(
+            self._layout,
+            self.space,
+            self.bins,
+            self.points,
+            targets,
+            self._forest.filled(as_targets(targets)),
+            Densities.of(self.points, targets),
+            self._linear,
+            self._bayes,
+            self.blend,
+        )

@@ -1,0 +1,1 @@
+"""Typed columns to numbers: screening, encoding, text and pretrained models."""

@@ -1,0 +1,94 @@
+"""A model that chooses its own settings, by the labels that it is given."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils.metaestimators import available_if
+
+from labelsieve.errors import InputError
+from labelsieve.io import pairs_rows, rows_of
+from labelsieve.models.estimators import column_names, in_fitted_order
+
+# For each kind of estimator, the range of each setting. All are searched on a log scale.
+RANGES: dict[str, dict[str, tuple[float, float]]] = {
+    "SVC": {"C": (0.03, 30.0)},
+    "LogisticRegression": {"C": (1e-3, 100.0)},
+    "KNeighborsClassifier": {"n_neighbors": (1, 60)},
+    "MLPClassifier": {"learning_rate_init": (1e-4, 0.1), "alpha": (1e-4, 10.0)},
+    "DecisionTreeClassifier": {"min_samples_leaf": (1, 100)},
+    "RandomForestClassifier": {"min_samples_leaf": (1, 30)},
+    "C45": {"confidence": (0.005, 0.5), "min_rows": (1, 50)},
+    "CNN": {"rate": (3e-4, 0.03)},
+}
+_VALIDATION_SHARE = 0.25
+
+
+def ranges_of(estimator: Any) -> dict[str, tuple[float, float]]:
+    parts = {"": estimator} | {f"{name}__": part for name, part in estimator.get_params().items()}
+    return {
+        prefix + setting: span
+        for prefix, part in parts.items()
+        for setting, span in RANGES.get(type(part).__name__, {}).items()
+    }
+
+
+class Tuned(ClassifierMixin, BaseEstimator):
+    """Searches with Optuna's TPE on a quarter of the training rows, then fits them all.
+
+    Those rows' labels are as noisy as the rest. Under even noise that still ranks the settings
+    rightly, and no clean label has to be bought.
+
+    Attributes
+    ----------
+    settings_
+        The best that were found. The estimator's own are tried first.
+    """
+
+    def __init__(self, estimator: Any, trials: int = 20, random_state: int | None = 0) -> None:
+        self.estimator, self.trials, self.random_state = estimator, trials, random_state
+
+    @pairs_rows
+    def fit(self, X: Any, y: Any) -> Self:
+        try:
+            import optuna
+        except ModuleNotFoundError as error:
+            raise InputError("Tuning needs Optuna: pip install optuna") from error
+        y, ranges = np.asarray(y), ranges_of(self.estimator)
+        order = np.random.default_rng(self.random_state).permutation(len(y))
+        held, known = np.split(order, [max(1, round(_VALIDATION_SHARE * len(y)))])
+
+        def accuracy(trial: Any) -> float:
+            settings = {
+                name: _suggester(trial, low)(name, low, high, log=True)
+                for name, (low, high) in ranges.items()
+            }
+            model = clone(self.estimator).set_params(**settings).fit(rows_of(X, known), y[known])
+            return float(np.mean(model.predict(rows_of(X, held)) == y[held]))
+
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        sampler = optuna.samplers.TPESampler(seed=self.random_state, n_startup_trials=5)
+        search = optuna.create_study(direction="maximize", sampler=sampler)
+        own = self.estimator.get_params()
+        search.enqueue_trial({name: own[name] for name in ranges if own[name] is not None})
+        search.optimize(accuracy, n_trials=self.trials)
+        self.settings_ = search.best_params
+        self.estimator_ = clone(self.estimator).set_params(**self.settings_).fit(X, y)
+        self.classes_, self.columns_ = self.estimator_.classes_, column_names(X)
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        return self.estimator_.predict(self._in_fitted_order(X))
+
+    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        return self.estimator_.predict_proba(self._in_fitted_order(X))
+
+    def _in_fitted_order(self, X: Any) -> Any:
+        return in_fitted_order(X, getattr(self, "columns_", None), "Tuned", self.estimator_)
+
+
+def _suggester(trial: Any, low: float) -> Callable[..., float]:
+    return trial.suggest_int if isinstance(low, int) else trial.suggest_float

@@ -1,0 +1,181 @@
+"""What a review's answers give to `train`: its options, its labels, and a measure of the gain."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from labelsieve.detect.answers import class_finder
+from labelsieve.errors import Notes
+from labelsieve.features.labelled import Labelled, read_as_stored
+from labelsieve.features.preparing import Choices
+from labelsieve.io import NO_LABEL, loose_name
+from labelsieve.io.images import image_names
+from labelsieve.io.source import TableSource
+from labelsieve.metrics import chance_agreement
+from labelsieve.models.robust import RobustClassifier
+from labelsieve.review import following
+from labelsieve.review.audit import Audit
+from labelsieve.review.row_keys import NOWHERE
+from labelsieve.review.teaching import Lesson, lesson_of
+
+Mask = NDArray[np.bool_]
+Codes = NDArray[np.int32]
+
+_FEWEST_ROWS = 30  # below this, the interval of a gain is over 30 points wide
+_MOST_HIDDEN = 0.6  # of the rows; a model of fewer would say little of the whole one
+_Z_95 = 1.96
+
+
+@dataclass(frozen=True)
+class Gain:
+    """Accuracy on the true classes without and with the answers, and a 95% interval of the gain."""
+
+    rows: int
+    before: float
+    after: float
+    low: float
+    high: float
+
+
+def as_audited(
+    source: TableSource, audited: TableSource, can_embed: bool, note: Notes
+) -> TableSource:
+    """With the options of the audit, where `source` gives no others."""
+    if image_names(Path(audited.path)):  # as in the table that `clean` makes of a folder
+        audited = replace(audited, label="label", id="path", images=audited.path)
+    source = replace(
+        source,
+        label=source.label or audited.label,
+        id=source.id or audited.id,
+        images=source.images or audited.images,
+    )
+    free: set[str] = set()
+    if audited.group or audited.ignore or audited.use:
+        named = [source.label, source.id, source.group, *source.ignore, *source.use]
+        free = set(map(loose_name, read_as_stored(source).cells.columns))
+        free -= set(map(loose_name, filter(None, named)))
+    group, ignore, use = (
+        [name for name in names if name and loose_name(name) in free]
+        for names in ([None if source.group else audited.group], audited.ignore, audited.use)
+    )
+    embed = audited.embed if can_embed and not source.embed else []
+    taken = {"group": group, "ignore": ignore, "use": use, "embed": embed}
+    if words := [f"--{option} {name}" for option, names in taken.items() for name in names]:
+        note(f"As in the audit: {' '.join(words)}.")
+    return replace(
+        source,
+        group=group[0] if group else source.group,
+        ignore=[*source.ignore, *ignore],
+        use=[*source.use, *use],
+        embed=[*source.embed, *embed],
+    )
+
+
+class AnsweredTable:
+    """An audit's answers, laid over a table that has been cleaned, cut or added to since."""
+
+    def __init__(self, audit: Audit, source: TableSource, table: Labelled, note: Notes) -> None:
+        self._audit, self._labels, names = audit, table.classes, audit.findings.class_names
+        now = following.located(
+            replace(audit.manifest, source=source), audit.keys, audit.left_out, table
+        )
+        self._rows, labels = now.rows, now.labels_among(names)[now.rows]
+        # A label that was changed by hand since is a later word than the audit's.
+        self._applies = (now.rows != NOWHERE) & (
+            (labels == audit.findings.verdicts.given) | (labels == lesson_of(audit.queue).labels)
+        )
+        if lost := int(np.sum((audit.queue.answers >= 0) & ~self._applies)):
+            note(f"Answers for rows that are gone, or relabelled by hand, are not used: {lost:,}.")
+        self._values = table.classes.drop_nulls().unique(maintain_order=True)
+        code = class_finder(self._values.cast(pl.String).to_list())
+        self._places = np.array([*(code(name, NO_LABEL) for name in names), NO_LABEL])
+
+    def taught(self, lesson: Lesson) -> tuple[pl.Series, Mask, pl.Series]:
+        """The table's labels, which of them are trusted, and its labels before the review."""
+        trusted = np.zeros(len(self._labels), bool)
+        trusted[self._rows[self._applies]] = lesson.trusted[self._applies]
+        return self._overlaid(lesson.labels), trusted, self._overlaid(lesson.original)
+
+    def gain(self, model: RobustClassifier, table: Labelled, note: Notes) -> Gain | None:
+        given, code = (
+            self._audit.findings.verdicts.given,
+            class_finder(self._audit.findings.class_names),
+        )
+
+        def predicted(lesson: Lesson | None, held_out: Mask) -> Codes:
+            labels, trusted, original = self.taught(
+                lesson or Lesson(given, given < NO_LABEL, given)
+            )
+            rows = self._rows[held_out]
+            is_hidden = _with_their_likes(rows, table)
+            twin = clone(model)
+            twin.fit_and_judge(
+                table.features,
+                labels.set(is_hidden, None),
+                table.groups,
+                trusted,
+                original,
+                Choices.progress,
+            )
+            names = pl.Series(twin.predict(table.features[rows]).tolist()).cast(pl.String)
+            return np.array([code(name, NO_LABEL) for name in names], np.int32)
+
+        return measured_gain(self._audit, self._applies, predicted, note)
+
+    def _overlaid(self, codes: Codes) -> pl.Series:
+        places = pl.Series(self._places[codes[self._applies]]).replace(NO_LABEL, None)
+        return self._labels.clone().scatter(self._rows[self._applies], self._values.gather(places))
+
+
+def _with_their_likes(rows: NDArray[np.intp], table: Labelled) -> pl.Series:
+    """Their copies and their groups would give them away, unless that is most of the table."""
+    is_hidden = pl.int_range(len(table.classes), eager=True).is_in(rows)
+    for keys in (table.features.hash_rows(), *([] if table.groups is None else [table.groups])):
+        wider = is_hidden | keys.is_in(keys.gather(rows).implode()).fill_null(False)
+        is_hidden = wider if wider.sum() < _MOST_HIDDEN * len(wider) else is_hidden
+    return is_hidden
+
+
+def measured_gain(
+    audit: Audit, can_score: Mask, predicted: Callable[[Lesson | None, Mask], Codes], note: Notes
+) -> Gain | None:
+    """On the rows that were checked at random, whose answers neither model may learn from.
+
+    `predicted` gives those rows' classes by a model of a lesson, or of the labels as first given.
+    """
+    answers = audit.queue.answers
+    held_out = audit.queue.is_random & (answers >= 0) & can_score
+    if held_out.sum() < _FEWEST_ROWS:
+        note(
+            "Too few rows were checked at random to tell what the answers gained: "
+            f"{held_out.sum()}, where it takes {_FEWEST_ROWS}. `labelsieve review --random` draws "
+            "more."
+        )
+        return None
+    if held_out.mean() > 0.5:  # leave enough to learn from
+        held_out &= np.cumsum(held_out) % 2 == 0
+    truth, before = answers[held_out], predicted(None, held_out)
+    after = predicted(lesson_of(audit.queue, hidden=held_out), held_out)
+    others = (before, after, audit.findings.verdicts.given[held_out])
+    if all(kappa <= _Z_95 * error for kappa, error in (chance_agreement(truth, o) for o in others)):
+        note(
+            "On the rows that were checked at random, the answers agree with the labels and with "
+            "the models no more than by chance, so they show no accuracy and no gain. Make sure "
+            "that they are for these rows."
+        )
+        return None
+    return _paired_gain(before == truth, after == truth)
+
+
+def _paired_gain(before: Mask, after: Mask) -> Gain:
+    """From which rows each model got right. The interval is Bonett and Price's (2012) for pairs."""
+    rows = len(before)
+    won, lost = ((np.sum(a & ~b) + 1) / (rows + 2) for a, b in ((after, before), (before, after)))
+    reach = _Z_95 * np.sqrt((won + lost - (won - lost) ** 2) / (rows + 2))
+    low, high = np.clip([won - lost - reach, won - lost + reach], -1, 1).tolist()
+    return Gain(rows, float(before.mean()), float(after.mean()), low, high)
