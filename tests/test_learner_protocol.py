@@ -107,7 +107,7 @@ def test_every_kind_of_table_gives_the_same_answers():
         (sparse.csc_array(X), iter(truth)),
         (
             pd.DataFrame(X, columns=names, index=np.arange(300)[::-1]),
-            pd.Series(truth, dtype="Int64"),
+            pd.Series(truth, np.arange(300)[::-1], "Int64"),
         ),
         (pl.DataFrame(X, names).select(reversed(names)), pl.Series(truth)),
         (as_dicts(X), pd.Categorical(np.array(["c", "a", "b"])[truth])),

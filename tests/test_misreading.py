@@ -209,6 +209,7 @@ def test_a_model_reads_a_column_of_dates_as_it_learned_it():
     features = table.drop("label")
     for fit in (ls.RobustClassifier().fit, ls.online.RADSlim().partial_fit):
         model = fit(features, DAYS.dt.month() > 3)
+        Path("numbers.model").unlink(missing_ok=True)
         model.save("numbers.model")
         found = predicted("t.csv", "numbers.model")["confidence"]
         np.testing.assert_allclose(found, model.predict_proba(features).max(axis=1), atol=1e-3)

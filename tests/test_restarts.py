@@ -25,7 +25,7 @@ STORED = Path(__file__).parent / "stored"
 IN_SMALL_BLOCKS = [
     sys.executable,
     "-c",
-    "from labelsieve.data import _text; _text.PIECE_BYTES = 12_000\n"
+    "from labelsieve.io import _text; _text.PIECE_BYTES = 12_000\n"
     "from labelsieve.cli import main; main()",
 ]
 
@@ -117,6 +117,7 @@ def test_an_input_whose_earlier_rows_changed_is_refused_and_nothing_is_lost(chan
         (("--method", "slim"), "begun with --method voting"),
         (("--seed", "1"), "begun with --seed 0"),
         (("--out", "other.csv"), "does not hold the rows"),
+        (("--out", "mine.csv"), "already there"),
         (("--out", "p.parquet"), "plain .csv"),
         (("--out", "s/checkpoint"), "plain .csv"),
         (("--report", "s/checkpoint"), "also an input"),
@@ -129,7 +130,8 @@ def test_options_that_do_not_fit_the_state_are_refused(options, message):
     RECORDS.head(1000).write_csv("t.csv")
     run(*LEARN)
     RECORDS.write_csv("t.csv")
-    Path("other.csv").write_text("mine\n")
+    Path("mine.csv").write_text("mine\n")
+    Path("other.csv").write_text("row,predicted,confidence,p_wrong\n")
     before = contents()
     assert message in run(*LEARN, *options, code=2).stderr
     assert contents() == before

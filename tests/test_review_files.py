@@ -109,7 +109,9 @@ def test_sorting_keeps_the_interval_and_new_rows_widen_it():
     TABLE.reverse().write_csv("tickets.csv")
     audit()
     assert [review()["rate"][end] for end in ("low", "high")] == [before["low"], before["high"]]
-    pl.concat([TABLE, TABLE[:1].with_columns(ticket=pl.lit("999999"))]).write_csv("tickets.csv")
+    pl.concat([TABLE.reverse(), TABLE[:1].with_columns(ticket=pl.lit("999999"))]).write_csv(
+        "tickets.csv"
+    )
     audit()
     assert review()["rate"]["left_high"] == 201
 

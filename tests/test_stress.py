@@ -229,7 +229,7 @@ def test_the_command_writes_a_tidy_table_and_a_report(command):
     assert "as common as the right one" in summary["notes"][0]
     page = Path("s/report.html").read_text(encoding="utf-8")
     assert (page.count("<polyline"), "&lt;b&gt;.csv" in page, "hunter2" in page) == (4, True, False)
-    assert "another command" in run("audit", *command[1:4], "--out", "s", code=2).stderr
+    assert "not an audit's summary" in run("audit", *command[1:4], "--out", "s", code=2).stderr
 
 
 @pytest.mark.parametrize(

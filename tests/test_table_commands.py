@@ -100,9 +100,7 @@ def test_ignored_columns_reach_no_output(tmp_path):
     assert audited("--ignore", "secret").equals(expected)
     run("train", "tickets.csv", "--label", "label", "--ignore", "secret", "--out", "model")
     assert "secret" not in ls.RobustClassifier.load("model").feature_names_in_
-    assert not any(
-        "hunter2" in path.read_text(encoding="utf-8") for path in (tmp_path / "out").iterdir()
-    )
+    assert not any(b"hunter2" in path.read_bytes() for path in (tmp_path / "out").iterdir())
 
 
 def test_a_group_keeps_its_rows_out_of_each_others_evidence():

@@ -183,7 +183,7 @@ def learn(
             has_person,
             # A live stream that goes on shows only its latest rows.
             not (keep_order or (is_live and job.tracker.rows)),
-            partial(_labels_of, source, label, labels, options),
+            partial(_labels_of, source, label, ignore, labels, options),
             on_rows,
             note,
         )
@@ -211,10 +211,10 @@ def learn(
 
 
 def _labels_of(
-    source: str | Path, label: str, matching: Matching, options: ReadOptions
+    source: str | Path, label: str, ignore: Sequence[str], matching: Matching, options: ReadOptions
 ) -> Iterator[pl.Series]:
     reader = LabelReader(matching, lambda message: None)
-    for block in read_blocks(source, [label], (), options, wanted=[label]):
+    for block in read_blocks(source, [label], ignore, options):
         yield reader.read(block.roles[label])
 
 
