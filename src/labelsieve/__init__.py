@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from labelsieve.online.learning.learn import learn
     from labelsieve.online.learning.review import StreamReview
     from labelsieve.reports.pages import write_report
-    from labelsieve.review.audit import Audit, audit
-    from labelsieve.review.auditing import audit_file
+    from labelsieve.review.audit import Audit
+    from labelsieve.review.auditing import audit, audit_file
     from labelsieve.review.cleaning import clean
     from labelsieve.review.page import serve_review
     from labelsieve.review.session import Review
@@ -78,7 +78,7 @@ _HOMES = {
     "RobustClassifier": "models.robust",
     "StreamReview": "online.learning.review",
     "Audit": "review.audit",
-    "audit": "review.audit",
+    "audit": "review.auditing",
     "audit_file": "review.auditing",
     "clean": "review.cleaning",
     "BatchRAD": "models.batch_rad",

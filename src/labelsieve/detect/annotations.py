@@ -17,8 +17,8 @@ from labelsieve.metrics import chance_agreement
 COLUMNS = ("row", "annotator", "vote")
 
 _THE_LABEL = "(the label)"
-_MOST_CELLS = 20_000_000
-_CONFUSIONS = 3
+_MOST_CELLS = 20_000_000  # 160 MB for each table of doubles that the consensus keeps
+_CONFUSIONS = 3  # as many as fit in a cell of annotators.csv
 _SLIGHT_KAPPA = 0.2  # the top of "slight agreement" on the scale of Landis and Koch (1977)
 
 

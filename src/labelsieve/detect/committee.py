@@ -1,4 +1,4 @@
-"""The default model, as it predicts new rows: five kinds of member, blended."""
+"""The default model, as it predicts new rows: five kinds of member, stacked."""
 
 import copy
 from dataclasses import dataclass
@@ -17,15 +17,15 @@ from labelsieve.detect.members.linear import Linear
 from labelsieve.detect.members.neighbours import KRIGING, VOTE, Neighbours, as_targets
 from labelsieve.detect.members.search import Index
 from labelsieve.detect.members.space import Layout, Space
-from labelsieve.detect.stacking import Blend
+from labelsieve.detect.stacking import Stacker
 from labelsieve.features.encoder import Features
 
-_LEAST_SHARE = 0.0005
-_CELLS_AT_ONCE = 2**20
+_LEAST_SHARE = 0.0005  # bounds the logarithm of a vote of 0; tuned on the benchmark tables
+_CELLS_AT_ONCE = 2**20  # a few megabytes of scratch for each thread
 
 
 def vote_shares(forest: NDArray[np.floating], neighbours: Floats) -> Floats:
-    """From row, member, class to member, class, row, as the blend takes them."""
+    """From row, member, class to member, class, row, as the stacker takes them."""
     return np.ascontiguousarray(np.hstack([forest, neighbours]).transpose(1, 2, 0))
 
 
@@ -52,7 +52,7 @@ class Committee:
     densities: Densities
     linear: Linear
     bayes: Floats
-    blend: Blend
+    stacker: Stacker
     kriged: Floats | None = None  # targets for the kriging, if it has its own
     holds_rows: bool = True
 
@@ -67,7 +67,7 @@ class Committee:
     def _proba(self, features: Features) -> Floats:
         table = self.layout.table(features)
         points = self.space.points(self.layout, table)
-        indicators, rows = self.bins.rows(features, points * self.space.evening)
+        indicators, rows = self.bins.rows(features, points * self.space.axis_scales)
         index, targets, kriged = self._memory
         neighbours, classes = Neighbours.of(index, self.points, points), self.targets.shape[1]
         shares = neighbours.means(targets, classes)
@@ -80,7 +80,7 @@ class Committee:
             self.linear.scores(rows),
             present(indicators) @ self.bayes,
         )
-        return self.blend.proba(scores.astype(float))
+        return self.stacker.proba(scores.astype(float))
 
     def check(self, blank: Features, classes: int) -> None:
         """Kernels do not check their indices, so a loaded model's must be seen to fit.

@@ -18,11 +18,11 @@ Rows = NDArray[np.intp]
 _CLUE_SIZE, _FEATURE_SIZE, _TERM_SIZE = 0.35, 0.7, 2.8
 # The first answers are the oddest rows, and alone must not overturn the audit.
 _ANSWERS_TO_BELIEVE = 20
-_LEAST_CHANCE = 1e-4
-_STEPS = 25
-_MOST_WEIGHTS = 200_000
-_CELLS_AT_ONCE = 2**19
-_TRUST_IN_COPY = 0.9
+_LEAST_CHANCE = 1e-4  # a softer logarithm, in which a sure audit can still be overruled
+_STEPS = 25  # of L-BFGS: each costs a reviewer time before the ranking is new
+_MOST_WEIGHTS = 200_000  # bounds the cost of a step on wide tables of many classes
+_CELLS_AT_ONCE = 2**19  # a few megabytes of scratch for each thread
+_TRUST_IN_COPY = 0.9  # a judgement: enough to flag the copy, and short of certain
 
 
 def corrected(findings: Findings, answers: Integers) -> NDArray[np.float64]:

@@ -23,7 +23,13 @@ from labelsieve.detect.members.linear import fit_linear
 from labelsieve.detect.members.neighbours import Neighbours, as_targets
 from labelsieve.detect.members.search import Index
 from labelsieve.detect.members.space import Layout, Space
-from labelsieve.detect.stacking import first_blend, later_blend, posterior, proven_blend, unmixing
+from labelsieve.detect.stacking import (
+    first_stacker,
+    later_stacker,
+    posterior,
+    proven_stacker,
+    unmixing,
+)
 from labelsieve.features.encoder import Features
 
 
@@ -58,18 +64,18 @@ class CrossFit:
         shares = np.concatenate([votes, linear])
         self._unmixing = unmixing(shares, labels)
         shares = self._unmixing @ shares
-        first, proof = first_blend(shares, labels, trusted, checked)
+        first, proof = first_stacker(shares, labels, trusted, checked)
         # The linear model cannot hide a second fold, so only the votes correct labels.
-        self._correcting = later_blend(shares[: len(votes)], labels, trusted, first, checked)
+        self._correcting = later_stacker(shares[: len(votes)], labels, trusted, first, checked)
         vote_count = len(votes)
         del votes, linear, shares
 
         scores = self._in_row_order(self._by_fold(self._second_round))
         del self._first_votes
-        self.blend = proven_blend(
+        self.stacker = proven_stacker(
             scores, scores[vote_count:], labels, trusted, first, proof, checked
         )
-        self.proba = self.blend.proba(scores)
+        self.proba = self.stacker.proba(scores)
         scores -= scores.mean(axis=1, keepdims=True)
         self.scores = np.array([some / (some.std() + 1e-3) for some in scores], np.float16)
 
@@ -88,7 +94,7 @@ class CrossFit:
 
         def fit_sparse_models() -> None:
             self.bins = Bins.of(features)
-            indicators, rows = self.bins.rows(features, self.points * self.space.evening)
+            indicators, rows = self.bins.rows(features, self.points * self.space.axis_scales)
             self._bayes, self._bayes_scores = fit_bayes(indicators, labels, self._members)
             del indicators
             self._linear, self._linear_scores = fit_linear(rows, labels, folds, seed)
@@ -142,5 +148,5 @@ class CrossFit:
             Densities.of(self.points, targets),
             self._linear,
             self._bayes,
-            self.blend,
+            self.stacker,
         )

@@ -87,7 +87,7 @@ class Detector:
         neighbours = np.where(judgement.verdicts.given[:, None] != NO_LABEL, found[places], -1)
         return cls(
             *(prepared, judgement.grouping, fit.points[places], neighbours),
-            *(fit.scores.take(places, axis=2), fit.bins, fit.space.evening),
+            *(fit.scores.take(places, axis=2), fit.bins, fit.space.axis_scales),
             _telling_columns(prepared, fit.gains),
         )
 
@@ -138,7 +138,7 @@ def fit_detector(
     fit, rows, places, first = found.fit, found.rows, found.places, found.grouping
     terms = prepared.features.terms
     originals = near_copies(
-        fit.points * fit.space.evening,
+        fit.points * fit.space.axis_scales,
         terms if len(rows) == len(places) else terms[rows],
         targets.given[rows],
         fit.neighbours.found,
@@ -182,16 +182,16 @@ def _cross_fitted(
         fit = CrossFit(features, labels, groups, folds, is_settled, seed, corrections)
     proba = fit.proba.astype(float)
     if apart.times is None:
-        chances = final_posterior(proba, labels, fit.blend, is_settled)
+        chances = final_posterior(proba, labels, fit.stacker, is_settled)
     else:
         order = np.argsort(apart.times[rows], kind="stable")
         chances = timeline.posterior_in_time(
-            fit.proba, fit.blend, labels, is_settled, order, groups
+            fit.proba, fit.stacker, labels, is_settled, order, groups
         )
     chances, is_predictable = informative_posterior(chances, proba, labels, is_settled)
     verdicts = Verdicts.of(
         *(given, proba[places], chances[places], apart.copies, is_unassessed),
-        *(is_predictable, fit.blend.is_undecided),
+        *(is_predictable, fit.stacker.is_undecided),
     )
     return Judgement(prepared, apart, verdicts, rows, places, fit)
 

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from labelsieve.detect.annotations import Annotations
 from labelsieve.detect.detector import Detector, check_size, fit_detector
 from labelsieve.detect.grouping import first_copies
-from labelsieve.detect.notes import notes_on
 from labelsieve.detect.own_proba import checked_proba, verdicts_from
-from labelsieve.detect.verdicts import Verdicts
+from labelsieve.detect.verdicts import Verdicts, notes_on
 from labelsieve.features.preparing import Choices
 from labelsieve.io import NO_LABEL, Targets, Typed
 

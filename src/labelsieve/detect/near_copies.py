@@ -15,13 +15,14 @@ from labelsieve.detect.grouping import MOST_COPIES
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
+# Rows, and those among them whose label is odd for their place: few suffice to see a share.
 _SAMPLE, _MOST_ODD_ROWS, _FEWEST_ODD_ROWS = 4000, 100, 8
-_CELLS_AT_ONCE = 2**20
+_CELLS_AT_ONCE = 2**20  # a few megabytes of scratch for each thread
 _SKETCH = 256  # numbers for a text's terms, which blur a distance by about 4%
 # These lie between what jittered numbers and edited texts give, and what the benchmarks' tables do.
 _SOME, _NEARLY_ALL = 0.35, 0.85
 _FADED, _JUST_BEYOND = 0.22, 8  # the share of that many rows that agree once an echo has stopped
-_WIDE_GAP = 2
+_WIDE_GAP = 2  # a judgement: the ratio of distances that parts copies from mere neighbours
 
 
 def near_copies(

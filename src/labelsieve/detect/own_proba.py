@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelsieve.compiled import Integers
-from labelsieve.detect.stacking import final_posterior, first_blend, proven_blend, unmixing
+from labelsieve.detect.stacking import final_posterior, first_stacker, proven_stacker, unmixing
 from labelsieve.detect.verdicts import Verdicts, informative_posterior
 from labelsieve.errors import InputError
 from labelsieve.io import NO_LABEL, Table, Targets, loose_label
@@ -104,13 +104,13 @@ def verdicts_from(chances: NDArray[np.float64], given: Integers, copies: Integer
     is_settled, shares = is_tiny[labels], chances.T[None].astype(np.float32)
     unmixed = unmixing(shares[..., is_labelled], labels) @ shares
     logs = np.log(shares + _LEAST_CHANCE)
-    first, proof = first_blend(unmixed[..., is_labelled], labels, is_settled)
+    first, proof = first_stacker(unmixed[..., is_labelled], labels, is_settled)
     scores = np.concatenate([unmixed, logs])
     own = scores[..., is_labelled]
-    blend = proven_blend(own, own[1:], labels, is_settled, first, proof)
-    proba = blend.proba(scores).astype(float)
+    stacker = proven_stacker(own, own[1:], labels, is_settled, first, proof)
+    proba = stacker.proba(scores).astype(float)
     known, final = proba[is_labelled], proba.copy()
     final[is_labelled], is_predictable = informative_posterior(
-        final_posterior(known, labels, blend, is_settled), known, labels, is_settled
+        final_posterior(known, labels, stacker, is_settled), known, labels, is_settled
     )
-    return Verdicts.of(given, proba, final, copies, is_tiny, is_predictable, blend.is_undecided)
+    return Verdicts.of(given, proba, final, copies, is_tiny, is_predictable, stacker.is_undecided)

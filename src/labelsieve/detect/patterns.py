@@ -15,9 +15,9 @@ from labelsieve.noise import even_matrix
 
 Chances = NDArray[np.float64]
 
-_FEWEST_ERRORS = 15
-_MOST_ROWS = 20_000
-_MOST_LEVELS = 1000
+_FEWEST_ERRORS = 15  # fewer cannot reach the significance that a pattern needs
+_MOST_ROWS = 20_000  # bounds the cost; a pattern that needs more is not worth telling
+_MOST_LEVELS = 1000  # of a category; the rarer ones have too few rows to stand out
 _SURE = 4.5  # standard errors, since every column is tried
 # A large table shows any small misfit of the model, so an excess must also be worth telling.
 _LEAST_EXCESS = 0.3

@@ -11,7 +11,7 @@ from labelsieve.detect.members.forest import Forest
 from labelsieve.detect.members.linear import Linear
 from labelsieve.detect.members.space import Layout, Space
 from labelsieve.detect.members.trees import Nodes
-from labelsieve.detect.stacking import Blend
+from labelsieve.detect.stacking import Stacker
 from labelsieve.detect.verdicts import Verdicts
 from labelsieve.features.embedding import Embedding
 from labelsieve.features.encoder import Features, Levels, Scale, TableEncoder, Vocabulary
@@ -29,16 +29,17 @@ COMMITTEE_PARTS = {
     "Terms": Part(Terms, "kept weights"),
     "Committee": Part(
         Committee,
-        "layout space bins points targets forest densities linear bayes blend kriged holds_rows",
+        "layout space bins points targets forest densities linear bayes kriged holds_rows",
+        blend="stacker",
     ),
     "Layout": Part(Layout, "levels gappy topics"),
-    "Space": Part(Space, "sizes centre axes evening"),
+    "Space": Part(Space, "sizes centre axes", evening="axis_scales"),
     "Bins": Part(Bins, "levels cuts"),
     "Forest": Part(Forest, "starts nodes places values"),
     "Nodes": Part(Nodes, "child feature low high"),
     "Densities": Part(Densities, "whitening centres offsets"),
     "Linear": Part(Linear, "weights"),
-    "Blend": Part(Blend, "weights biases matrix is_undecided blur"),
+    "Blend": Part(Stacker, "weights biases matrix is_undecided blur"),
 }
 FINDINGS_PARTS = COMMITTEE_PARTS | {
     "Findings": Part(Findings, "classes verdicts notes detector annotations filter"),

@@ -52,7 +52,7 @@ _MIXING_WEIGHTS = (0.03, 0.1, 0.3, 0.6, 0.9, 0.99)  # a grid, of the model again
 
 
 @dataclass(frozen=True)
-class Blend:
+class Stacker:
     weights: Floats
     biases: Floats
     matrix: Matrix  # true class, label
@@ -79,13 +79,17 @@ def posterior(
 
 
 def final_posterior(
-    proba: NDArray[np.float64], labels: Labels, blend: Blend, trusted: Mask
+    proba: NDArray[np.float64], labels: Labels, stacker: Stacker, trusted: Mask
 ) -> NDArray[np.float64]:
     """`posterior`, with what the likelihood cannot judge settled by rule."""
     # A few stray labels fit as well by a slight doubt about every row. So a chance too small for
     # this many rows to bear out is taken to be smaller still.
     firm = proba**2 / (proba + min(_ROWS_TO_BEAR_OUT / len(labels), _MOST_UNSUPPORTED_CHANCE))
-    matrix = blend.matrix if blend.is_undecided else _with_hidden_noise(blend.matrix, proba, labels)
+    matrix = (
+        stacker.matrix
+        if stacker.is_undecided
+        else _with_hidden_noise(stacker.matrix, proba, labels)
+    )
     return posterior(firm, labels, matrix, trusted)
 
 
@@ -122,37 +126,40 @@ def unmixing(shares: Floats, labels: Labels) -> Floats:
     return np.linalg.inv(matrix).T.astype(np.float32)
 
 
-def first_blend(
+def first_stacker(
     shares: Floats, labels: Labels, trusted: Mask, checked: Matrix | None = None
-) -> tuple[Blend, float]:
-    """Blend plain `shares`, unmixed. Their logarithms could mimic any noise, and so hide its rate.
+) -> tuple[Stacker, float]:
+    """Stack plain `shares`, unmixed. Their logarithms could mimic any noise, and so hide its rate.
 
     Also gives the proof that its noise still needs, which grows with the rows between classes.
     """
     fit = _started(shares, labels, trusted, checked)
     fit.converge(_noise_bonus(fit))
     _sharpen_across_gaps(fit)
-    blend, boundary_share = Blend(*fit.parameters()), _boundary_share(fit.logits().T, fit.labels)
+    stacker, boundary_share = (
+        Stacker(*fit.parameters()),
+        _boundary_share(fit.logits().T, fit.labels),
+    )
     proof = float(np.interp(boundary_share, _BOUNDARY_SHARES, (0, _MOST_PROOF)))
     proof *= 1 + len(fit.labels) / _ROWS_THAT_DOUBLE_PROOF
     # Shares gain more by chance than logits do, so they must show more.
-    return blend, 0 if proof == 0 or _gain_from_noise(fit) > 2 * proof else proof
+    return stacker, 0 if proof == 0 or _gain_from_noise(fit) > 2 * proof else proof
 
 
-def proven_blend(
+def proven_stacker(
     scores: Floats,
     logits: Floats,
     labels: Labels,
     trusted: Mask,
-    first: Blend,
+    first: Stacker,
     proof: float,
     checked: Matrix | None = None,
-) -> Blend:
-    """`later_blend`, but with only a trace of noise unless more gains `proof` in log likelihood.
+) -> Stacker:
+    """`later_stacker`, but with only a trace of noise unless more gains `proof` in log likelihood.
 
     The `logits` of simple models show it best: noise makes the labels level off as those rise.
     """
-    noisy = later_blend(scores, labels, trusted, first, checked)
+    noisy = later_stacker(scores, labels, trusted, first, checked)
     is_plain = proof == 0 or noisy.matrix.diagonal().min() > 1 - _SLIGHT_RATE
     if is_plain or _gain_from_noise(_started(logits, labels, trusted, checked)) > proof:
         some = slice(None, None, 1 + len(labels) // _ROWS_FOR_OVERLAP)
@@ -164,7 +171,7 @@ def proven_blend(
     return _undecided(Fit(scores, labels, trusted, checked), 1 - noisy.matrix.diagonal().mean())
 
 
-def _undecided(fit: Fit, rate: float) -> Blend:
+def _undecided(fit: Fit, rate: float) -> Stacker:
     """Even noise moves no boundary, so a fit under it draws them well whether it is there or not.
 
     Its chances are then softened to what the labels bear out.
@@ -177,15 +184,15 @@ def _undecided(fit: Fit, rate: float) -> Blend:
     scale = max(
         _INVERSE_TEMPERATURES, key=lambda scale: np.log(softmax(scale * logits)[given]) @ fit.counts
     )
-    return Blend(
+    return Stacker(
         scale * weights, scale * biases, even_matrix(classes, _TRACE_RATE), is_undecided=True
     )
 
 
-def later_blend(
-    scores: Floats, labels: Labels, trusted: Mask, first: Blend, checked: Matrix | None = None
-) -> Blend:
-    """The rates of error stay near those of the `first` blend, unless the scores say otherwise."""
+def later_stacker(
+    scores: Floats, labels: Labels, trusted: Mask, first: Stacker, checked: Matrix | None = None
+) -> Stacker:
+    """Its rates of error stay near those of `first`, unless the scores say otherwise."""
     fit = Fit(scores, labels, trusted, checked)
     if first.is_undecided:
         fit.start_from(first.matrix, _FIXING_PRIOR)
@@ -194,7 +201,7 @@ def later_blend(
         fit.start_from(first.matrix, _WEAK_PRIOR)
         fit.converge(_noise_bonus(fit))
         _sharpen_across_gaps(fit)
-    return Blend(*fit.parameters(), first.is_undecided)
+    return Stacker(*fit.parameters(), first.is_undecided)
 
 
 def _noise_bonus(fit: Fit) -> float:

@@ -26,7 +26,7 @@ _EQUAL_WEIGHTS, _SMALL_WEIGHTS, _SMALL_BIASES = 3.0, 0.1, 0.25
 # A weak prior on the log odds of a wrong label, at about 5%, for when the labels say nothing.
 _PRIOR_LOG_ODDS, _PRIOR_PRECISION = -3.0, 0.1
 
-# Where a fit starts: a confident blend, and a noise rate that is neither 0 nor a half, from where
+# Where a fit starts: a confident stacker, and a noise rate that is neither 0 nor a half, from where
 # Fisher scoring would hardly move.
 _FIRST_WEIGHT, _FIRST_RATES, _FIRST_SPREAD = 8, (0.02, 0.45), 0.5
 # Smaller steps would overshoot less and take longer. In all they can scale the logits ninefold.
@@ -128,7 +128,7 @@ class Fit:
         return weights.astype(np.float32), biases.astype(np.float32), self._matrix()
 
     def overlap(self) -> float:
-        """The share of true classes that the blend expects to miss."""
+        """The share of true classes that the stacker expects to miss."""
         return float(1 - self.proba.max(axis=0) @ self.counts / self.sizes.sum())
 
     def _rates(self) -> Matrix:

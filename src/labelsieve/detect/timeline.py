@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from labelsieve.compiled import Floats, Integers
 from labelsieve.detect.stacking import (
-    Blend,
+    Stacker,
     final_posterior,
-    first_blend,
-    later_blend,
-    proven_blend,
+    first_stacker,
+    later_stacker,
+    proven_stacker,
     unmixing,
 )
 from labelsieve.features.encoder import Features
@@ -24,10 +24,11 @@ from labelsieve.io import Typed
 
 Order = NDArray[np.intp]
 
-_FEWEST_ROWS = 200
+_FEWEST_ROWS = 200  # about eight for each stretch
+# Three for each fold; more once they would pass the longest.
 _STRETCHES, _LONGEST_STRETCH = 24, 1000
-_PAIRS = 4000
-_REACHES = (1, 4, 24)
+_PAIRS = 4000  # of rows to compare, which settles a median at a bounded cost
+_REACHES = (1, 4, 24)  # rows on each side, for runs of labels from short to long
 
 
 def _times_of(columns: Sequence[Typed], rows: Order) -> NDArray[np.float64] | None:
@@ -96,7 +97,7 @@ def stretches_of(order: Order, features: Features, labels: Integers) -> Integers
 
 def posterior_in_time(
     proba: Floats,
-    blend: Blend,
+    stacker: Stacker,
     labels: Integers,
     trusted: NDArray[np.bool_],
     order: Order,
@@ -106,7 +107,7 @@ def posterior_in_time(
     classes, logs = proba.shape[1], np.log(proba.T[None])
     shares = _nearby_shares(labels, order, classes)
     scores = np.concatenate([logs, unmixing(shares, labels) @ shares])
-    local = later_blend(scores, labels, trusted, blend)
+    local = later_stacker(scores, labels, trusted, stacker)
     mended = final_posterior(local.proba(scores).astype(float), labels, local, trusted)
 
     runs = mended.argmax(axis=1)
@@ -114,7 +115,7 @@ def posterior_in_time(
     if len(np.unique(runs)) < classes:
         runs = labels
     is_settled = trusted | _is_confined(runs, stretches, classes)[runs]
-    check = proven_blend(logs, logs, runs, is_settled, *first_blend(logs, runs, is_settled))
+    check = proven_stacker(logs, logs, runs, is_settled, *first_stacker(logs, runs, is_settled))
     elsewhere = check.proba(logs).astype(float)
     checked = elsewhere * ((mended / (elsewhere @ check.matrix)) @ check.matrix.T)
     return np.where(is_settled[:, None], mended, checked)

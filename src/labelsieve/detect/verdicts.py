@@ -1,5 +1,6 @@
 """From the chances of the true classes to what is said of each row."""
 
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +10,8 @@ from scipy import special
 
 from labelsieve.compiled import Integers
 from labelsieve.detect.stacking import gain_over_guessing, posterior
-from labelsieve.io import NO_LABEL
+from labelsieve.features.screening import notes_on_unused
+from labelsieve.io import NO_LABEL, Targets
 from labelsieve.noise import even_matrix
 
 Chances = NDArray[np.float64]
@@ -17,10 +19,11 @@ Mask = NDArray[np.bool_]
 
 KINDS = ("safe", "borderline", "noisy", "contradictory", "not assessed")
 
-_SAFE_CHANCE = 0.75
-_SURE_LOG_ODDS = 4
+_SAFE_CHANCE = 0.75  # odds of three to one; the documented line between safe and borderline
+_SURE_LOG_ODDS = 4  # 98%, beyond which a few thousand rows cannot test a chance
 # In log likelihood. Chance alone rarely gains as much, and a tiny table cannot.
 _TELLING_GAIN, _TELLING_GAIN_A_ROW = 10, 0.3
+_NAMED = 8  # classes; as many as fit in a line
 
 
 @dataclass(frozen=True)
@@ -143,3 +146,26 @@ def _disagree(copies: Integers, given: Integers) -> Mask:
     np.minimum.at(lowest, copies[labelled], given[labelled])
     np.maximum.at(highest, copies[labelled], given[labelled])
     return (lowest < highest)[copies]
+
+
+def notes_on(verdicts: Verdicts, targets: Targets, left_out: Mapping[Hashable, str]) -> list[str]:
+    notes = notes_on_unused(left_out)
+    if blank := int(np.sum(targets.given == NO_LABEL)):
+        notes.append(f"Rows with no label are not assessed. There are {blank:,}.")
+    if tiny := targets.classes[verdicts.unassessed_classes].tolist():
+        names = ", ".join(map(repr, tiny[:_NAMED])) + (len(tiny) > _NAMED) * ", ..."
+        notes.append(
+            f"A class with under three different rows, or with all in one group, is not assessed: "
+            f"{names}."
+        )
+    if not verdicts.is_predictable:
+        notes.append(
+            "The features predict the labels no better than guessing, so they cannot show which "
+            "are wrong. It would take more rows, or columns that say more about the class."
+        )
+    if verdicts.is_undecided:
+        notes.append(
+            "The classes overlap so much that wrong labels cannot be told from hard rows, so few "
+            "are flagged. There may be many more, and the top of the ranking is where to look."
+        )
+    return notes

@@ -56,7 +56,7 @@ def anonymised(judgement: Judgement) -> tuple[Preparer, Committee]:
         prototypes, targets, points = _prototypes(points, committee.targets, copies)
         densities = Densities.of(points, committee.targets)
         kriged = None
-        if len(points) <= _MOST_FITTED_ROWS and committee.blend.weights[len(PULLS) + KRIGING] > 0:
+        if len(points) <= _MOST_FITTED_ROWS and committee.stacker.weights[len(PULLS) + KRIGING] > 0:
             kriged = _kriging_targets(prototypes, targets, points, committee.targets)
     bins = committee.bins.anonymised(features)
     indicators = bins.rows(features, np.zeros((len(features), 0), np.float32))[0]
@@ -68,7 +68,7 @@ def anonymised(judgement: Judgement) -> tuple[Preparer, Committee]:
         linear, bayes = _without_classes(linear, bayes, is_rare)
     return replace(prepared.preparer, encoder=encoder), Committee(
         *(layout, space, bins, prototypes, targets, forest, densities),
-        *(Linear(linear), bayes, committee.blend, kriged),
+        *(Linear(linear), bayes, committee.stacker, kriged),
         holds_rows=False,
     )
 
@@ -81,8 +81,8 @@ def _views(
     rows = layout.indicator_counts(features)
     is_shared = np.r_[np.ones(len(space.centre) - len(rows), bool), rows >= FEWEST_ROWS]
     centre, axes = (on_grid(part, _AXIS_STEP) for part in (space.centre, space.axes))
-    evening = on_grid(space.evening, space.evening / _STEPS_A_LENGTH)
-    parts = (centre * is_shared, axes * is_shared[:, None], evening)
+    axis_scales = on_grid(space.axis_scales, space.axis_scales / _STEPS_A_LENGTH)
+    parts = (centre * is_shared, axes * is_shared[:, None], axis_scales)
     return layout, Space(space.sizes, *(part.astype(np.float32) for part in parts))
 
 

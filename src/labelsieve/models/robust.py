@@ -151,7 +151,10 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
 
     def _take(self, judgement: Judgement) -> None:
         self.p_wrong_, self.flagged_ = judgement.verdicts.p_wrong, judgement.verdicts.flagged
-        self.left_out_, self.noise_matrix_ = judgement.prepared.left_out, judgement.fit.blend.matrix
+        self.left_out_, self.noise_matrix_ = (
+            judgement.prepared.left_out,
+            judgement.fit.stacker.matrix,
+        )
         if self.estimator is None:
             self.preparer_, self.committee_ = anonymised(judgement)
 

@@ -1,7 +1,7 @@
 """An audit: the findings on a table's labels, and the answers that correct them."""
 
-from collections.abc import Callable, Hashable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -11,34 +11,25 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from labelsieve.cluster import using
 from labelsieve.detect.annotations import Annotations, Annotator
 from labelsieve.detect.answers import answer_code
 from labelsieve.detect.findings import Findings
 from labelsieve.detect.verdicts import KINDS, Verdicts
 from labelsieve.errors import InputError, Notes
 from labelsieve.features.embedding import Progress
-from labelsieve.features.matching import typed_columns
-from labelsieve.features.measurements import refuse_whole_measurements
-from labelsieve.features.preparing import Choices
-from labelsieve.features.screening import holds_images
 from labelsieve.io import (
     NO_LABEL,
     guarding,
     label_codes,
-    pairs_rows,
     permissions_of,
     permitting,
     replacing,
 )
-from labelsieve.io.images import Thumbnails
-from labelsieve.io.source import TableSource
 from labelsieve.review import folder as stored
 from labelsieve.review import following
 from labelsieve.review.answer_store import ANSWERS, AnswerStore
 from labelsieve.review.folder import Manifest, Stored
 from labelsieve.review.interval import ErrorRate
-from labelsieve.review.judging import judged
 from labelsieve.review.queue import Queue
 from labelsieve.review.row_keys import Layout, RowKeys
 from labelsieve.review.summary import AuditSummary, summarise
@@ -47,74 +38,6 @@ from labelsieve.review.teaching import fitted_classifier, lesson_of
 
 if TYPE_CHECKING:
     from labelsieve.models.robust import RobustClassifier
-
-
-@pairs_rows
-def audit(
-    X: Any = None,
-    y: Any = None,
-    groups: Any = None,
-    seed: int = 0,
-    *,
-    proba: Any = None,
-    votes: Any = None,
-    use: Sequence[Hashable] = (),
-    embed: str | Sequence[str] | None = None,
-    images: str | Path | None = None,
-    filter: Any = None,
-    cluster: Any = None,
-) -> "Audit":
-    """Find the labels that are likely wrong.
-
-    Parameters
-    ----------
-    X
-        A pandas or Polars frame, an array, a sparse matrix, a list of dicts or a list of texts.
-    y
-        A label for each row. None, NaN and blank text are no label.
-    groups
-        A group for each row, such as its customer. Rows of a group do not vouch for each other.
-    proba
-        Out-of-sample probabilities of your own model, to judge by instead of `X`: a frame with a
-        column for each class, or an array with its columns in the order of the sorted classes.
-    votes
-        A frame with the columns `row` (a position), `annotator` and `vote`. Then `y` or `X` may
-        be left out; without `y`, the majority's labels are audited.
-    use
-        Columns to use although they look like an id or a copy of the label.
-    embed
-        Pretrained models for the columns of free text or of image paths.
-    images
-        The folder or archive that those paths start from.
-    filter
-        One of `filters.ALL`, or its name, to say which rows are `flagged` and come first.
-    cluster
-        The address of a Dask scheduler, or a `Client`, to grow the trees and score the rows on.
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_iris
-    >>> X, y = load_iris(return_X_y=True)
-    >>> y[7] = 2
-    >>> found = audit(X, y)
-    >>> found.flagged.nonzero()[0].tolist(), int(found.suggested[7])
-    ([7], 0)
-    """
-    refuse_whole_measurements(X, y)
-    columns, choices = None if X is None else typed_columns(X), Choices.of(use, embed, images)
-    with using(cluster):
-        findings = judged(columns, y, groups, seed, choices, proba, votes, filter)
-    like = X if X is not None else proba if hasattr(proba, "columns") else y
-    paths = next((c for c in columns or () if choices.embed and holds_images(c)), None)
-    pictures = None if paths is None else Thumbnails(choices.images, paths.cells)
-    label = name if isinstance(name := getattr(y, "name", None), str) and name else None
-    source = TableSource.of("-", label, use=use, embed=embed, images=images)
-    return Audit(
-        findings,
-        Manifest(source, seed, findings.filter),
-        Cells(columns or (), None, pictures),
-        index=like.index if hasattr(like, "iloc") else None,
-    )
 
 
 class _Synced(NamedTuple):
@@ -131,6 +54,12 @@ class Audit:
 
     It holds the fitted detector, its out-of-fold scores and the answers. Make one with `audit`, or
     open a folder with `Audit.load`.
+
+    Parameters
+    ----------
+    findings, manifest, cells, keys, index
+        What was found, what was audited, and the table's cells, row keys and pandas index. Those
+        two functions fill them in.
 
     Attributes
     ----------
@@ -149,6 +78,22 @@ class Audit:
         The columns that were not used as evidence, each with what it seems to be.
     notes
         Remarks on columns and rows that were set aside.
+
+    Examples
+    --------
+    >>> import labelsieve as ls
+    >>> from sklearn.datasets import load_iris
+    >>> X, truth = load_iris(return_X_y=True)
+    >>> y = truth.copy()
+    >>> y[[7, 120]] = 1, 0
+    >>> audit = ls.audit(X, y)
+    >>> rows = audit.next_rows(10)
+    >>> audit.answer(rows, truth[rows])
+    >>> audit.save("iris-audit")
+    >>> ls.Audit.load("iris-audit").error_rate().found
+    2
+    >>> audit.classifier().predict(X[[7, 120]]).tolist()
+    [0, 2]
     """
 
     def __init__(
@@ -186,16 +131,30 @@ class Audit:
     def next_rows(self, count: int = 50, only_random: bool = False) -> NDArray[np.intp]:
         """The positions to check next: the likeliest errors, and some that are drawn at random.
 
-        The random ones make `error_rate` valid, and `only_random` narrows it fastest. A row comes
-        again until it is answered.
+        A row comes again until it is answered.
+
+        Parameters
+        ----------
+        count
+            How many, if so many are left.
+        only_random
+            Draw them all at random. The random rows make `error_rate` valid, so this narrows its
+            interval fastest.
         """
         nobody = np.zeros(len(self.flagged), bool)
         return np.array(self.queue.take(max(count, 0), only_random, nobody)[0], np.intp)
 
     def answer(self, rows: ArrayLike, true_labels: Any, copies: bool = False) -> None:
-        """Take each row's true class, `"unsure"` (or None) or `"none"`, and re-rank the rest.
+        """Take the true classes of some rows, and rank the rest again.
 
-        With `copies`, each answer also goes to the unanswered rows that have the same features.
+        Parameters
+        ----------
+        rows
+            Positions, or one.
+        true_labels
+            For each, its class, `"unsure"` (or None) or `"none"`.
+        copies
+            Give each answer also to the unanswered rows that have the same features.
         """
         positions = self._positions(rows)
         self._refuse_other_rows(positions, true_labels)
@@ -227,11 +186,21 @@ class Audit:
         self._show(self.queue.verdicts())
 
     def error_rate(self) -> ErrorRate:
-        """Of the labels as first given. Its 95% interval holds whenever you stop."""
+        """The share of the labels that were wrong as first given, and the errors that are left.
+
+        Its 95% interval is a confidence sequence (Waudby-Smith and Ramdas, 2024), so it holds
+        whenever you stop.
+        """
         return self.queue.error_rate()
 
     def expected_finds(self, count: int = 50) -> float:
-        """The wrong labels that the next `count` rows are likely to hold."""
+        """The wrong labels that the next rows are likely to hold.
+
+        Parameters
+        ----------
+        count
+            How many rows.
+        """
         return self.queue.expected_finds(count, only_random=False)
 
     def classifier(self) -> "RobustClassifier":
@@ -281,20 +250,25 @@ class Audit:
         A pandas frame with the index of `X` if that was pandas, and else a Polars frame.
         """
         verdicts = self.verdicts
+        kinds = pl.Series(KINDS).gather(verdicts.kind) if self._index is None else self.kind
         columns = {
             "row": np.arange(len(self.flagged)),
             "given": self._labels(verdicts.given),
             "suggested": self._labels(verdicts.suggested),
             "p_wrong": self.p_wrong,
             "flagged": self.flagged,
-            "kind": self.kind
-            if self._index is not None
-            else pl.Series(KINDS).gather(verdicts.kind),
+            "kind": kinds,
         }
         return self._frame(columns, by_row=True)
 
     def evidence(self, rows: ArrayLike | None = None) -> Any:
-        """The five nearest rows of `rows`, or of all flagged rows: `row, near_row, near_label`."""
+        """The five nearest rows of each of some rows, as `row, near_row, near_label`.
+
+        Parameters
+        ----------
+        rows
+            Positions. By default, all flagged rows.
+        """
         findings = self.findings
         if findings.detector is None:
             raise InputError("This audit did not use features, so it has no nearest rows.")
@@ -318,7 +292,14 @@ class Audit:
     ) -> AuditSummary:
         """The findings for the whole table, which `write_report` turns into a page.
 
-        `ids` names each row. `pictures` maps a list of rows to a `data:` URL for each.
+        Parameters
+        ----------
+        source
+            What the page calls the table.
+        ids
+            A name for each row.
+        pictures
+            Maps a list of rows to a `data:` URL for each.
         """
         if self._cells is None:  # loaded: without its table, the suspects have no cells
             with suppress(InputError):
@@ -364,12 +345,38 @@ class Audit:
             if self._synced.content and not (folder / ANSWERS).exists():
                 with replacing(folder / ANSWERS) as temporary:
                     temporary.write_bytes(self._synced.content)
-            with following.into(folder, self.manifest, self.keys, self._hashed) as manifest:
-                self.take_answers(folder, manifest)
-                if self._stored_in != stored.stamp(folder):
-                    with stored.writing(folder, self.manifest, self.as_stored()):
-                        pass
-            self._stored_in = stored.stamp(folder)
+            if self._stored_in == stored.stamp(folder):  # its files for people stay
+                self._take_answers(folder, Notes())
+            else:
+                with self.writing_to(folder, self._hashed, Notes()):
+                    pass
+
+    @contextmanager
+    def writing_to(
+        self, folder: Path, hashed: Callable[[Layout], RowKeys], note: Notes
+    ) -> Iterator[Path]:
+        """For `audit_file`: takes on the folder's answers, and gives a place for further files.
+
+        Parameters
+        ----------
+        folder
+            Gets this audit and those files together, when the block ends.
+        hashed
+            Gives this table's keys in the layout of an earlier one.
+        note
+            Hears of answers that find no row.
+        """
+        with following.into(folder, self.manifest, self.keys, hashed) as self.manifest:
+            self._take_answers(folder, note)
+            index = self._index
+            if index is not None and not isinstance(index, list):
+                values = np.asarray(index)
+                index = [index.tolist() if values.dtype == object else values, list(index.names)]
+            with stored.writing(
+                folder, self.manifest, Stored(self.findings, self.keys, index)
+            ) as files:
+                yield files
+        self._stored_in = stored.stamp(folder)
 
     @classmethod
     def load(
@@ -402,38 +409,29 @@ class Audit:
         loaded = cls(findings, manifest, None, keys, index)
         loaded._permissions &= permissions_of([folder / stored.FITTED])
         loaded._stored_in = stored.stamp(folder)
-        loaded.take_answers(folder, manifest, note)
+        loaded._take_answers(folder, note)
         return loaded
 
-    def as_stored(self) -> Stored:
-        index = self._index
-        if index is not None and not isinstance(index, list):
-            values = np.asarray(index)
-            index = [index.tolist() if values.dtype == object else values, list(index.names)]
-        return Stored(self.findings, self.keys, index)
-
-    def answer_store(self, folder: Path) -> AnswerStore:
-        with permitting(self._permissions):
-            rows = self.manifest.digests["rows"]
-            return AnswerStore(folder, self.keys, rows, self.findings.class_names)
-
-    def take_answers(self, folder: Path, manifest: Manifest, note: Notes | None = None) -> None:
+    def _take_answers(self, folder: Path, note: Notes) -> None:
         """Add to the folder's log what was answered here, and take on all that it then holds."""
-        self.manifest, history = manifest, vars(self).get("queue") and self.queue.history
+        history, digests = (
+            self.queue.history if "queue" in vars(self) else [],
+            self.manifest.digests,
+        )
         if not history and not (folder / ANSWERS).exists():
             return
-        population = manifest.digests["population"]
-        with closing(self.answer_store(folder)) as store:
+        population, classes = digests["population"], self.findings.class_names
+        with closing(AnswerStore(folder, self.keys, digests["rows"], classes)) as store:
             synced = self._synced if self._synced.secret == store.secret else _Synced()
-            if news := (history or [])[synced.history :]:
+            if news := history[synced.history :]:
                 with store.database.writing():
                     store.read()
                     store.add_history(news, population, synced.events)
-            self.queue = Queue(self.findings, manifest.seed)
+            self.queue = Queue(self.findings, self.manifest.seed)
             store.catch_up(self.queue, population)
             counts = len(store.log.events), len(self.queue.history)
             self._synced = _Synced(store.secret, store.database.as_bytes(), *counts)
-            if note and (unused := store.unused_answers()):
+            if unused := store.unused_answers():
                 note(
                     f"Answers are kept, but not used, for rows or classes that the table no longer "
                     f"has, and for labels that were changed by hand since. There are {unused:,}. "
@@ -444,9 +442,8 @@ class Audit:
     def _labels(self, codes: NDArray[np.integer]) -> Any:
         is_blank = codes == NO_LABEL
         if self._index is not None:
-            return (np.array([*self.classes, None], object) if is_blank.any() else self.classes)[
-                codes
-            ]
+            classes = np.array([*self.classes, None], object) if is_blank.any() else self.classes
+            return classes[codes]
         names = pl.Series([*self.classes.tolist(), None], strict=False)
         return names.gather(np.where(is_blank, len(self.classes), codes))
 

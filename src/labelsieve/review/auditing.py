@@ -1,6 +1,6 @@
-"""Audit a file into a folder."""
+"""Makes an `Audit`: of a table in memory, or of a file into a folder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,114 @@ import polars as pl
 from labelsieve.cluster import using
 from labelsieve.errors import Notes
 from labelsieve.features.embedding import Progress
-from labelsieve.io import Matching, ReadOptions, guarding, id_header, table_writer, write_json
+from labelsieve.features.matching import typed_columns
+from labelsieve.features.measurements import refuse_whole_measurements
+from labelsieve.features.preparing import Choices
+from labelsieve.features.screening import holds_images
+from labelsieve.io import (
+    Matching,
+    ReadOptions,
+    guarding,
+    id_header,
+    pairs_rows,
+    table_writer,
+    write_json,
+)
+from labelsieve.io.images import Thumbnails
 from labelsieve.io.source import TableSource
 from labelsieve.review import folder as stored
 from labelsieve.review import following
 from labelsieve.review.audit import Audit
-from labelsieve.review.folder import ANNOTATORS, CONSENSUS, EVIDENCE, RANKED, SUMMARY
+from labelsieve.review.folder import (
+    ANNOTATORS,
+    CONSENSUS,
+    EVIDENCE,
+    RANKED,
+    SUMMARY,
+    Manifest,
+)
+from labelsieve.review.judging import judged
 from labelsieve.review.summary import AuditSummary
-from labelsieve.review.suspects import Pictures
+from labelsieve.review.suspects import Cells, Pictures
+
+
+@pairs_rows
+def audit(
+    X: Any = None,
+    y: Any = None,
+    groups: Any = None,
+    seed: int = 0,
+    *,
+    proba: Any = None,
+    votes: Any = None,
+    use: Sequence[Hashable] = (),
+    embed: str | Sequence[str] | None = None,
+    images: str | Path | None = None,
+    filter: Any = None,
+    cluster: Any = None,
+) -> Audit:
+    """Find the labels that are likely wrong.
+
+    Parameters
+    ----------
+    X
+        A pandas or Polars frame, an array, a sparse matrix, a list of dicts or a list of texts.
+    y
+        A label for each row. None, NaN and blank text are no label.
+    groups
+        A group for each row, such as its customer. Rows of a group do not vouch for each other.
+    seed
+        Fixes all random choices.
+    proba
+        Out-of-sample probabilities of your own model, to judge by instead of `X`: a frame with a
+        column for each class, or an array with its columns in the order of the sorted classes.
+    votes
+        A frame with the columns `row` (a position), `annotator` and `vote`. Then `y` or `X` may
+        be left out; without `y`, the majority's labels are audited.
+    use
+        Columns to use although they look like an id or a copy of the label.
+    embed
+        Pretrained models for the columns of free text or of image paths.
+    images
+        The folder or archive that those paths start from.
+    filter
+        One of `filters.ALL`, or its name, to say which rows are `flagged` and come first.
+    cluster
+        The address of a Dask scheduler, or a `Client`, to grow the trees and score the rows on.
+
+    Returns
+    -------
+    Audit
+
+    References
+    ----------
+    Votes follow Dawid and Skene (1979), "Maximum likelihood estimation of observer error-rates
+    using the EM algorithm".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2
+    >>> found = audit(X, y)
+    >>> found.flagged.nonzero()[0].tolist(), int(found.suggested[7])
+    ([7], 0)
+    """
+    refuse_whole_measurements(X, y)
+    columns, choices = None if X is None else typed_columns(X), Choices.of(use, embed, images)
+    with using(cluster):
+        findings = judged(columns, y, groups, seed, choices, proba, votes, filter)
+    like = X if X is not None else proba if hasattr(proba, "columns") else y
+    paths = next((c for c in columns or () if choices.embed and holds_images(c)), None)
+    pictures = None if paths is None else Thumbnails(choices.images, paths.cells)
+    label = name if isinstance(name := getattr(y, "name", None), str) and name else None
+    source = TableSource.of("-", label, use=use, embed=embed, images=images)
+    return Audit(
+        findings,
+        Manifest(source, seed, findings.filter),
+        Cells(columns or (), None, pictures),
+        index=like.index if hasattr(like, "iloc") else None,
+    )
 
 
 def audit_file(
@@ -42,11 +142,54 @@ def audit_file(
     on_note: Callable[[str], None] = lambda message: None,
     on_progress: Progress = lambda done, count: None,
 ) -> AuditSummary:
-    """Write an audit's folder: the Python form of `labelsieve audit`.
+    """Audit a file into a folder: the Python form of `labelsieve audit`.
 
-    The keywords are the command's options. `write_report` makes the page from the result.
-    `pictures` is as for `Audit.summary`, and `on_progress` hears how many texts or images of how
-    many have been embedded.
+    Parameters
+    ----------
+    source
+        A table, `-` for standard input, or a folder or archive of images.
+    label
+        The column of labels. Images and votes do without.
+    out
+        The folder. Answers that it holds are carried over to the table as it is now.
+    id
+        The column that names each row. It is never a feature.
+    group
+        A column, such as the customer, whose rows do not vouch for each other.
+    ignore
+        Columns to leave out. They reach no file.
+    use, embed, images
+        As for `audit`.
+    proba, votes
+        A file of your own model's out-of-fold probabilities, or of annotators' votes.
+    filter, cluster, seed
+        As for `audit`.
+    labels
+        `"loose"` takes `Billing` and `billing ` for one class, and `"exact"` for two. `"auto"` is
+        loose, but stops where the features tell two spellings apart.
+    options
+        How to read the file.
+    pictures
+        As for `Audit.summary`.
+    on_note, on_progress
+        Called with each remark on the input, and with the items embedded so far and in all.
+
+    Returns
+    -------
+    AuditSummary
+        What `summary.json` holds. `write_report` makes the page from it, and `Audit.load` opens
+        the audit itself.
+
+    Examples
+    --------
+    >>> import labelsieve as ls
+    >>> import polars as pl
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2
+    >>> pl.DataFrame(X).with_columns(species=y).write_csv("iris.csv")
+    >>> ls.audit_file("iris.csv", "species", out="iris-audit").flagged
+    1
     """
     folder, note = Path(out), Notes(on_note)
     table = TableSource.of(
@@ -69,15 +212,13 @@ def audit_file(
             findings, read, manifest = following.audited_file(
                 table, seed, filter, note, on_progress
             )
-        audit = Audit(findings, manifest, read.cells(), read.keys())
-        with following.into(folder, manifest, audit.keys, read.keys) as manifest:
-            audit.take_answers(folder, manifest, note)
-            summary = replace(audit.summary(table.name, pictures=pictures), notes=note.all)
-            with stored.writing(folder, manifest, audit.as_stored()) as files:
-                for name, frame in _tables(audit, summary, read.ids).items():
-                    with table_writer(files / name) as write:
-                        write(frame)
-                write_json(files / SUMMARY, summary.as_dict())
+        found = Audit(findings, manifest, read.cells(), read.keys())
+        with found.writing_to(folder, read.keys, note) as files:
+            summary = replace(found.summary(table.name, pictures=pictures), notes=note.all)
+            for name, frame in _tables(found, summary, read.ids).items():
+                with table_writer(files / name) as write:
+                    write(frame)
+            write_json(files / SUMMARY, summary.as_dict())
     return summary
 
 

@@ -59,8 +59,37 @@ def clean(
 ) -> CleaningSummary:
     """Apply the answers in an audit's folder to a copy of its table: `labelsieve clean`.
 
-    `suspects` says what becomes of flagged rows that nobody has checked. For a folder or an
-    archive of images, an `out` with no ending is a new folder of them.
+    Parameters
+    ----------
+    folder
+        The audit's.
+    out
+        The copy. For a folder or an archive of images, a name with no ending is a new folder.
+    suspects
+        What becomes of flagged rows that nobody has checked.
+    data
+        The audited table, if it has moved.
+    on_note, on_progress
+        As for `Audit.load`.
+
+    Returns
+    -------
+    CleaningSummary
+        The rows of each kind of change, and the file that lists them.
+
+    Examples
+    --------
+    >>> import labelsieve as ls
+    >>> import polars as pl
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2
+    >>> pl.DataFrame(X).with_columns(species=y).write_csv("iris.csv")
+    >>> _ = ls.audit_file("iris.csv", "species", out="iris-audit")
+    >>> ls.clean("iris-audit", "clean.csv", suspects="relabel").relabelled
+    1
+    >>> pl.read_csv("clean.csv")["species"][7]
+    0
     """
     folder, out = Path(folder), Path(out)
     checked_choice("suspects", suspects, ("keep", "drop", "relabel"))

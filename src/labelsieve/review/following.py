@@ -1,7 +1,7 @@
 """Carries an audit's rows, and their answers, over to the table as it is now."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from labelsieve.detect.answers import class_finder
 from labelsieve.detect.findings import Findings
 from labelsieve.errors import InputError, Notes
 from labelsieve.features.embedding import Progress
-from labelsieve.features.labelled import Labelled, read_as_stored, read_labelled
+from labelsieve.features.labelled import Labelled, read_labelled
 from labelsieve.io import NO_LABEL, factorized, guarding, loose_label
 from labelsieve.io.images import Thumbnails
 from labelsieve.io.source import TableSource
@@ -28,7 +28,10 @@ from labelsieve.review.suspects import Cells
 
 # Another table shares a few rows by chance, and an edited one most of them.
 _LEAST_SHARED = 0.1
-_NAMED = 3
+_NAMED = 3  # columns; with more, it is another table and not a changed one
+# The digest of a file of votes or probabilities, and the column of `RowKeys.names` that it goes by.
+_BY_ID, _BY_ROW = "side file by id", "side file by row"
+_SIDE_FILES = {_BY_ID: "id", _BY_ROW: "row"}
 
 
 class Located(NamedTuple):
@@ -87,77 +90,73 @@ def audited_file(
     digests = {"file": stored.source_digest(source.path)}
     findings, read, side = judged_file(source, seed, filter, note, progress)
     if side is not None:
-        way = "id" if side.goes_by_id else "row"
-        digests[f"side file by {way}"] = stored.source_digest(source.votes or source.proba)
+        digests[_BY_ID if side.goes_by_id else _BY_ROW] = stored.source_digest(
+            source.votes or source.proba
+        )
     id_column = None if read.ids is None else read.ids.name
     return findings, read, Manifest(source, seed, filter, id_column, digests)
 
 
+class _Succession(NamedTuple):
+    """How the rows of a folder's last audit stand in a new one."""
+
+    table: str = ""  # the last audit's digest, if it is known
+    rows: Rows = np.zeros(0, np.intp)
+    population: str | None = None  # its own, if the rows and labels are all the same
+    changes: str = ""  # what differs, if that is too much
+
+
 @contextmanager
 def into(
-    folder: Path,
-    manifest: Manifest,
-    keys: RowKeys,
-    hashed: Callable[[Layout], RowKeys],
+    folder: Path, manifest: Manifest, keys: RowKeys, hashed: Callable[[Layout], RowKeys]
 ) -> Iterator[Manifest]:
     """Places the answers in `folder` at the rows of a new audit, which the block writes there.
 
     Gives `manifest` with the digests of its rows.
     """
     digests = {"rows": keys.table_digest(), "population": keys.population(), **manifest.digests}
-    earlier = stored.read_manifest(folder).digests if (folder / stored.MANIFEST).exists() else {}
-    has_answers, table, rows, changes = (
-        (folder / ANSWERS).exists(),
-        earlier.get("rows", ""),
-        None,
-        "",
-    )
-    same_side_files = {
-        way
-        for way in ("id", "row")
-        if (name := f"side file by {way}") in digests and digests[name] == earlier.get(name)
-    }
-    old = None
-    if table and (has_answers or same_side_files):
-        with suppress(InputError):  # a new audit mends a damaged one
-            old = stored.read_keys(folder)
-    if old is not None:
-        now = hashed(old.layout)
-        is_same_file = digests.get("file", "") == earlier.get("file") != "" and len(old) == len(
-            keys
-        )
-        rows = (
-            np.arange(len(keys)) if is_same_file or table == digests["rows"] else old.found_in(now)
-        )
-        if _is_too_few(rows, len(keys)):
-            rows, changes = np.full(len(rows), NOWHERE), _changes(old, now)
-        there = keys.names[rows[rows != NOWHERE]]
-        here = old.names.filter(rows != NOWHERE)
-        if any(not here[way].equals(there[way]) for way in same_side_files):
-            raise _stale_side_file()
-        if len(here) == len(old) == len(keys) and here["label"].equals(there["label"]):
-            digests["population"] = earlier["population"]
-    if not has_answers:
-        yield replace(manifest, digests=digests)
+    last = _succession(folder, digests, keys, hashed)
+    digests["population"] = last.population or digests["population"]
+    manifest = replace(manifest, digests=digests)
+    if not (folder / ANSWERS).exists():
+        yield manifest
         return
     with closing(AnswerStore(folder, keys, digests["rows"], [])) as store:
         with store.database.writing():
-            if rows is not None:
-                store.follow(table, rows)
-            store.seek_lost_rows(table if rows is not None else "", hashed)
-            if manifest.source.path != "-":
-                cells = lambda: read_as_stored(manifest.source).cells  # noqa: E731
-                place_old_tickets(store, keys, digests["population"], cells)
+            store.follow(last.table, last.rows)
+            store.seek_lost_rows(last.table, hashed)
+            place_old_tickets(store, keys, digests["population"], manifest.source)
             if store.is_in_use() and not store.has_rows():
                 raise InputError(
                     f"The answers in {str(folder)!r} are for other rows than this table's"
-                    f"{changes}. If it is another table, give it another folder. Without --id, "
-                    "rows go by their cells, so pass --ignore for a column that changes."
+                    f"{last.changes}. If it is another table, give it another folder. Without "
+                    "--id, rows go by their cells, so pass --ignore for a column that changes."
                 )
-        yield replace(manifest, digests=digests)
-        if rows is not None:  # a review may have added tickets until the audit was replaced
-            with store.database.writing():
-                store.follow(table, rows)
+        yield manifest
+        with store.database.writing():  # a review may have asked more until now
+            store.follow(last.table, last.rows)
+
+
+def _succession(
+    folder: Path, digests: Mapping[str, str], keys: RowKeys, hashed: Callable[[Layout], RowKeys]
+) -> _Succession:
+    earlier = stored.read_manifest(folder).digests if (folder / stored.MANIFEST).exists() else {}
+    same = {name for name, digest in digests.items() if digest and digest == earlier.get(name)}
+    if not earlier or not ((folder / ANSWERS).exists() or same & _SIDE_FILES.keys()):
+        return _Succession()
+    try:
+        old = stored.read_keys(folder)
+    except InputError:  # a new audit mends a damaged one
+        return _Succession()
+    if len(old) == len(keys) and same & {"file", "rows"}:
+        rows = np.arange(len(keys))
+    elif _is_too_few(rows := old.found_in(now := hashed(old.layout)), len(keys)):
+        return _Succession(earlier["rows"], np.full(len(old), NOWHERE), None, _changes(old, now))
+    here, there = old.names.filter(rows != NOWHERE), keys.names[rows[rows != NOWHERE]]
+    if any(not here[by].equals(there[by]) for name, by in _SIDE_FILES.items() if name in same):
+        raise _stale_side_file()
+    is_whole = len(here) == len(old) == len(keys) and here["label"].equals(there["label"])
+    return _Succession(earlier["rows"], rows, earlier["population"] if is_whole else None)
 
 
 def upgrade(folder: Path, data: str | Path | None, note: Notes, progress: Progress) -> None:
@@ -167,7 +166,7 @@ def upgrade(folder: Path, data: str | Path | None, note: Notes, progress: Progre
     note("The folder is from an older release, so its table is audited once more, and kept.")
     with guarding(stored.outputs_in(folder), source.files):
         findings, read, manifest = audited_file(source, old.seed, old.filter, Notes(), progress)
-        if "side file by row" in manifest.digests and _has_other_labels(folder, findings):
+        if _BY_ROW in manifest.digests and _has_other_labels(folder, findings):
             raise _stale_side_file()
         with (
             into(folder, manifest, keys := read.keys(), read.keys) as manifest,

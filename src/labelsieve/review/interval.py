@@ -16,11 +16,13 @@ from numpy.typing import NDArray
 
 Values = NDArray[np.float64]
 
-_LOG_WEALTH = np.log(40)
+_LOG_WEALTH = np.log(40)  # 1 / 2.5%, for each side of a 95% interval
 # The stake is shared between bets that would be best after so many draws.
 _HORIZONS = np.array([[30], [120], [600], [5000]])
+# Most reviews are short, so most of the stake goes to the first horizons.
 _SHARES = np.array([[0.65], [0.22], [0.09], [0.04]])
-_MOST_AT_RISK = 0.9
+_MOST_AT_RISK = 0.9  # of the wealth in one bet, so that no single draw ruins it
+# Of the variance, after the hedge. It sizes the bets, and cannot make them unfair.
 _LEFT_UNEXPLAINED = 0.9
 
 

@@ -3,18 +3,20 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
+from labelsieve.features.labelled import read_as_stored
 from labelsieve.io import as_text, loose_label, loose_name
+from labelsieve.io.source import TableSource
 from labelsieve.review.answer_store import FORMAT_1, AnswerStore
 from labelsieve.review.row_keys import NOWHERE, RowKeys
 
 
 def place_old_tickets(
-    store: AnswerStore, keys: RowKeys, population: str, read_cells: Callable[[], pl.DataFrame]
+    store: AnswerStore, keys: RowKeys, population: str, source: TableSource
 ) -> None:
     """While writing. A ticket whose row is not there is looked for again by each later audit."""
     tickets = store.database.rows(
@@ -22,10 +24,10 @@ def place_old_tickets(
         "HAVING count(*) = 1 AND audit = ?",
         FORMAT_1,
     )
-    if not tickets:
+    if not tickets or source.path == "-":
         return
     labels = keys.names["label"].to_list()
-    contents = _digests(read_cells(), json.loads(store.database.setting("columns")))
+    contents = _digests(read_as_stored(source).cells, json.loads(store.database.setting("columns")))
     by_content, by_id = defaultdict(list), defaultdict(list)
     for row, (content, name) in enumerate(zip(contents, keys.names["id"], strict=True)):
         by_content[content].append(row)

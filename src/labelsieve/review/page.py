@@ -27,7 +27,7 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _OTHER_ANSWERS = {"unsure": UNSURE, "none": NONE_OF_THESE}
-_PICTURE_PIXELS = 400
+_PICTURE_PIXELS = 400  # the width that the page gives a picture
 
 
 class Reviewing(Protocol):
@@ -46,7 +46,34 @@ class Reviewing(Protocol):
 
 
 def serve_review(review: Reviewing, port: int = 0, on_ready: Callable[[str], None] = print) -> None:
-    """Serve until Ctrl-C. `on_ready` is given the page's address."""
+    """Serve the review page on this machine, until Ctrl-C.
+
+    Parameters
+    ----------
+    review
+        A `Review` or a `StreamReview`.
+    port
+        By default, a free one.
+    on_ready
+        Called with the page's address, which holds a secret.
+
+    Examples
+    --------
+    >>> import labelsieve as ls
+    >>> import polars as pl
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2
+    >>> pl.DataFrame(X).with_columns(species=y).write_csv("iris.csv")
+    >>> _ = ls.audit_file("iris.csv", "species", out="iris-audit")
+    >>> def stop(address):
+    ...     assert address.startswith("http://127.0.0.1:")
+    ...     raise SystemExit
+    >>> with ls.Review("iris-audit") as review:
+    ...     ls.serve_review(review, on_ready=stop)
+    Traceback (most recent call last):
+    SystemExit
+    """
     secret, has_news, is_over = secrets.token_urlsafe(16), threading.Event(), threading.Event()
 
     def keep_ranking() -> None:

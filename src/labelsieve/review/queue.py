@@ -18,7 +18,7 @@ Mask = NDArray[np.bool_]
 # The share of rows that are drawn at random falls once a first interval is at hand.
 _EARLY_SHARE, _EARLY_REVIEWS, _LATER_SHARE = 0.1, 300, 0.04
 
-_DRAWS_WORTH_THE_MODEL = 40
+_DRAWS_WORTH_THE_MODEL = 40  # so many draws weigh as much in the estimate as the model's figure
 _NEVER = np.iinfo(np.int32).max
 
 

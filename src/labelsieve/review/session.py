@@ -20,6 +20,7 @@ from labelsieve.io.images import Thumbnails
 from labelsieve.review import exchange, following
 from labelsieve.review import folder as stored
 from labelsieve.review.answer_log import ANSWER_KINDS, Event
+from labelsieve.review.answer_store import AnswerStore
 from labelsieve.review.audit import Audit
 from labelsieve.review.interval import ErrorRate
 from labelsieve.review.row_keys import NOWHERE
@@ -59,6 +60,21 @@ class Review:
         Draw every row at random, which narrows the error rate's interval fastest.
     on_note, on_progress
         Called with each remark, and as for `Audit.load`.
+
+    Examples
+    --------
+    >>> import labelsieve as ls
+    >>> import polars as pl
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2
+    >>> pl.DataFrame(X).with_columns(species=y).write_csv("iris.csv")
+    >>> _ = ls.audit_file("iris.csv", "species", out="iris-audit")
+    >>> with ls.Review("iris-audit") as review:
+    ...     _ = review.export("sheet.csv", rows=1)
+    ...     pl.read_csv("sheet.csv").with_columns(answer=0).write_csv("sheet.csv")
+    ...     review.merge("sheet.csv"), review.standing().rate.found
+    (1, 1)
     """
 
     def __init__(
@@ -73,8 +89,10 @@ class Review:
         self._folder, self._only_random, self._note = Path(folder), only_random, Notes(on_note)
         self._audit = Audit.load(folder, data=data, on_note=on_note, on_progress=on_progress)
         self.name, self.classes = self._audit.manifest.source.name, self._audit.findings.class_names
-        self._store, self._queue = self._audit.answer_store(self._folder), self._audit.queue
-        self._population, self._lock = self._audit.manifest.digests["population"], threading.RLock()
+        digests, self._queue = self._audit.manifest.digests, self._audit.queue
+        with guarding({}, [self._folder / stored.FITTED]):
+            self._store = AnswerStore(self._folder, self._audit.keys, digests["rows"], self.classes)
+        self._population, self._lock = digests["population"], threading.RLock()
         self._tabs: set[str] = set()
         self._failure: InputError | None = None
         self._encodings: dict[Path, str] = {}  # of the files that were merged
@@ -103,6 +121,13 @@ class Review:
 
     @contextmanager
     def showing_pictures(self, pixels: int) -> Iterator[None]:
+        """A context in which images are quick to show, for a page.
+
+        Parameters
+        ----------
+        pixels
+            The longer side of each.
+        """
         with tempfile.TemporaryDirectory() as folder:
             if isinstance(pictures := self._table[0].pictures, Thumbnails):
                 pictures.unpack(Path(folder))
@@ -134,7 +159,13 @@ class Review:
                 self._queue.ranking = ranking
 
     def question(self, tab: str) -> Question | None:
-        """The row for one reviewer, which stays theirs until it is answered."""
+        """The row for one reviewer, which stays theirs until it is answered.
+
+        Parameters
+        ----------
+        tab
+            Names the reviewer's page.
+        """
         (cells, _), store = self._table, self._store
         with self._writing():
             self._tabs.add(tab)
@@ -157,7 +188,19 @@ class Review:
         )
 
     def answer(self, tab: str, code: str, answer: int, copies: bool = False) -> None:
-        """`answer` is a place in `classes`, `UNSURE` or `NONE_OF_THESE`. It is saved at once."""
+        """Save an answer at once.
+
+        Parameters
+        ----------
+        tab
+            Names the reviewer's page.
+        code
+            That of the question.
+        answer
+            A place in `classes`, -2 for "unsure", or -3 for "none of these".
+        copies
+            Give it also to the unanswered rows that have the same features.
+        """
         store = self._store
         with self._lock:
             self._catch_up()
@@ -169,12 +212,26 @@ class Review:
                 store.add(other, reply.kind, value=reply.value, source=tab, batch=reply.batch)
 
     def undo(self, tab: str) -> bool:
-        """Take back the tab's last answer, if it has one, and put that row before it again."""
+        """Take back a reviewer's last answer, if there is one, and ask about that row again.
+
+        Parameters
+        ----------
+        tab
+            Names the reviewer's page.
+        """
         with self._writing():
             return self._store.log.undo(tab)
 
     def export(self, path: str | Path, rows: int = 100) -> int:
-        """Write the next rows for another reviewer, and count them. No row is sent twice."""
+        """Write the next rows for another reviewer, and count them. No row is sent twice.
+
+        Parameters
+        ----------
+        path
+            Ends in `.xlsx` or `.csv`, or in `.json` for Label Studio.
+        rows
+            How many, if so many are left.
+        """
         path, store = Path(path), self._store
         protected = stored.protected_files(self._folder, self._audit.manifest.source)
         with guarding(exchange.files_of(path), protected):
@@ -194,6 +251,13 @@ class Review:
 
         A file that is merged again revises its own answers. Where another file or the page says
         otherwise, both answers are kept and neither is applied, until the row is asked again.
+
+        Parameters
+        ----------
+        path
+            The file, with its answers filled in.
+        encoding
+            Of a CSV file.
         """
         path, log = Path(path), self._store.log
         with self._lock:

@@ -18,7 +18,7 @@ from labelsieve.models.tuning import Tuned, ranges_of
 from labelsieve.noise import Spec, corrupt
 from labelsieve.online import Learner
 from labelsieve.online.methods import is_method, learner_named
-from labelsieve.review.audit import audit
+from labelsieve.review.auditing import audit
 from labelsieve.studies.adapters import RowByRow
 from labelsieve.studies.running import Measures
 from labelsieve.studies.study import Study, blaming, seeded, size_in_bytes

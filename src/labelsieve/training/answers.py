@@ -28,7 +28,7 @@ Codes = NDArray[np.int32]
 
 _FEWEST_ROWS = 30  # below this, the interval of a gain is over 30 points wide
 _MOST_HIDDEN = 0.6  # of the rows; a model of fewer would say little of the whole one
-_Z_95 = 1.96
+_Z_95 = 1.96  # standard errors on each side of a 95% interval
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from labelsieve.detect.answers import UNANSWERED
 from labelsieve.detect.detector import Judgement
-from labelsieve.detect.notes import notes_on
+from labelsieve.detect.verdicts import notes_on
 from labelsieve.errors import InputError, Notes
 from labelsieve.features.embedding import Progress
 from labelsieve.features.labelled import read_labelled, screened
@@ -64,9 +64,54 @@ def train(
     on_note: Callable[[str], None] = lambda message: None,
     on_progress: Progress = lambda done, count: None,
 ) -> TrainingSummary:
-    """Fit a `RobustClassifier` and save it as `out`: the Python form of `labelsieve train`.
+    """Fit a `RobustClassifier` and save it: the Python form of `labelsieve train`.
 
-    Any other `model`, by name or as an estimator, is saved inside one.
+    Parameters
+    ----------
+    source
+        A table, or a folder or archive of images. With `answers` it may be left out.
+    label
+        The column of labels.
+    out
+        The model's file.
+    model
+        A name as for `named_model`, or an estimator. It is saved inside a `RobustClassifier`.
+    tune
+        So many trials of Optuna choose the model's settings.
+    answers
+        An audit's folder. Its answers are taken as true, and correct the rows like them.
+    id
+        The column that names each row. It is never a feature.
+    group
+        A column, such as the customer, whose rows do not vouch for each other.
+    ignore
+        Columns to leave out. They reach no file.
+    use, embed, images
+        As for `audit`.
+    seed
+        Fixes all random choices.
+    labels
+        `"loose"` takes `Billing` and `billing ` for one class, and `"exact"` for two. `"auto"` is
+        loose, but stops where the features tell two spellings apart.
+    options
+        How to read the file.
+    on_note, on_progress
+        Called with each remark on the input, and with the items embedded so far and in all.
+
+    Returns
+    -------
+    TrainingSummary
+
+    Examples
+    --------
+    >>> import labelsieve as ls
+    >>> import polars as pl
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2
+    >>> pl.DataFrame(X).with_columns(species=y).write_csv("iris.csv")
+    >>> ls.train("iris.csv", "species", out="iris.model").classes
+    ['0', '1', '2']
     """
     if source is None and answers is None:
         raise InputError("Name a table to train on, or an audit's folder with --answers.")

@@ -9,9 +9,9 @@ from labelsieve.compiled import Floats, Integers
 from labelsieve.features.disclosure import rounded_cuts
 from labelsieve.features.encoder import OTHER, Features
 
-_MOST_BINNED = 64
-_FITTING_ROWS = 50_000
-_FINE_BINS, _FEW_BINS = 128, 4
+_MOST_BINNED = 64  # columns; more would make the linear model the slowest member
+_FITTING_ROWS = 50_000  # some 400 for each fine bin
+_FINE_BINS, _FEW_BINS = 128, 4  # a column with few values needs no coarse bins as well
 _COARSE_EDGES = np.arange(-7.8, 8, 0.6, dtype=np.float32)  # standard deviations
 
 

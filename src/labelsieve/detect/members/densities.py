@@ -6,9 +6,9 @@ import numpy as np
 
 from labelsieve.compiled import Floats, stretches
 
-_FREEDOM = 5
-_ROWS_A_CLASS = 2000
-_CELLS_AT_ONCE = 2**19
+_FREEDOM = 5  # the usual degrees of freedom for heavy tails with a finite kurtosis
+_ROWS_A_CLASS = 2000  # 30 for each of the most axes, which settles a covariance
+_CELLS_AT_ONCE = 2**19  # a few megabytes of scratch for each thread
 
 
 @dataclass(frozen=True)

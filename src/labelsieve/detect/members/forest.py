@@ -19,7 +19,7 @@ from labelsieve.features.disclosure import FEWEST_ROWS, rounded_cuts
 
 # Each tree is read twice: nearly as its leaves stand, and smoothed for labels that are noisy.
 PULLS = np.array([0.5, 20], np.float32)
-_TRIES = (3, 6, 12)
+_TRIES = (3, 6, 12)  # random splits at a node, by turns: the trees run from varied to greedy
 # Beyond so many rows the leaves grow, and not the trees, which then stay in the processor's cache.
 _SMALLEST_SPLIT, _FINELY_SPLIT_ROWS = 3, 100_000
 _MOST_KEPT, _FEWEST_KEPT, _KEPT_VALUES = 56, 12, 2**26  # trees, and the numbers in their leaves

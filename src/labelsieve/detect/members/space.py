@@ -9,11 +9,11 @@ from scipy import sparse
 from labelsieve.compiled import Floats, Integers
 from labelsieve.features.encoder import Features
 
-_FEWEST_AXES, _MOST_AXES = 32, 64
-_TOPICS = 24
-_LEVELS_IN_SPACE = 32
-_LEVEL_SIZE = 0.7
-_FITTING_ROWS = 10_000
+_FEWEST_AXES, _MOST_AXES = 32, 64  # the search for neighbours costs in proportion to the axes
+_TOPICS = 24  # leaves some of the fewest axes to the other columns
+_LEVELS_IN_SPACE = 32  # of a category; the trees still see the rarer ones
+_LEVEL_SIZE = 0.7  # about 1/√2, so that two categories lie a standard deviation apart
+_FITTING_ROWS = 10_000  # over 150 for each axis, and a bounded cost on large tables
 _MISSING = -1000  # below every number, so that a tree can split the missing cells off
 
 
@@ -44,14 +44,14 @@ class Layout:
         return table.shape[1] - len(self.levels)
 
     def indicator_counts(self, features: Features) -> NDArray[np.intp]:
-        """The rows that have each gap and category, in the order of `spelt_out`."""
+        """The rows that have each gap and category, in the order of `one_hot`."""
         counts = [np.isnan(features.numbers[:, self.gappy]).sum(axis=0)]
         for codes, levels in zip(features.codes.T, self.levels, strict=True):
             rows = np.bincount(codes, minlength=levels)
             counts.append(rows[1 : min(levels, _LEVELS_IN_SPACE + 1)])
         return np.concatenate(counts)
 
-    def spelt_out(self, table: Floats, sizes: Floats) -> Floats:
+    def one_hot(self, table: Floats, sizes: Floats) -> Floats:
         """With no missing cells or codes, and each column of `table` at its size."""
         ordered = self.ordered(table)
         is_missing = table[:, :ordered] == _MISSING
@@ -70,7 +70,7 @@ class Space:
     sizes: Floats
     centre: Floats
     axes: Floats
-    evening: Floats  # brings the axes near one length, which speeds up a linear model
+    axis_scales: Floats  # brings the axes near one length, which speeds up a linear model
 
     @classmethod
     def of(cls, layout: Layout, table: Floats, gains: Floats, classes: int, seed: int) -> "Space":
@@ -78,19 +78,21 @@ class Space:
         doubt = 0.1 + 20 * table.shape[1] / len(table)
         sizes = np.float32((gains / (gains.mean() + 1e-9) + doubt) ** 0.5)
         sizes /= sizes.mean()
-        sample = layout.spelt_out(table[:: 1 + len(table) // _FITTING_ROWS], sizes)
+        sample = layout.one_hot(table[:: 1 + len(table) // _FITTING_ROWS], sizes)
         centre = sample.mean(axis=0)
         axes = _main_directions(
             sample - centre, min(max(_FEWEST_AXES, 4 * classes), _MOST_AXES), seed
         )
         variances = ((sample - centre) @ axes).var(axis=0)
-        evening = (len(variances) * (variances + 0.3 * variances.mean()) + 1e-9) ** -0.5
+        axis_scales = (len(variances) * (variances + 0.3 * variances.mean()) + 1e-9) ** -0.5
         # The linear model has the terms themselves, which their topics must not crowd out.
-        return cls(sizes, centre, axes, evening * np.float32(0.4 if layout.topics.size else 1.2))
+        return cls(
+            sizes, centre, axes, axis_scales * np.float32(0.4 if layout.topics.size else 1.2)
+        )
 
     def points(self, layout: Layout, table: Floats) -> Floats:
         starts = range(0, len(table), _FITTING_ROWS)
-        parts = (layout.spelt_out(table[i : i + _FITTING_ROWS], self.sizes) for i in starts)
+        parts = (layout.one_hot(table[i : i + _FITTING_ROWS], self.sizes) for i in starts)
         # In double precision, or a row's point would depend on how many rows came with it.
         axes = self.axes.astype(float)
         return np.vstack([(part - self.centre) @ axes for part in parts], dtype=np.float32)

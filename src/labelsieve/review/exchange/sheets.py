@@ -17,6 +17,7 @@ ANSWER, CODE = "answer", "review_code"
 OTHER_ANSWERS = ("unsure", "none of these")
 
 _OWN = ("row", "id", "given", "suggested", ANSWER, "p_wrong", CODE)
+# A thumbnail's height; and characters, so that the answer stays in view.
 _PICTURE_POINTS, _WIDEST = 125, 60
 
 

@@ -10,7 +10,7 @@ from labelsieve.detect.annotations import Annotations
 from labelsieve.errors import InputError
 from labelsieve.io import Table, rows_of
 from labelsieve.noise import corrupt
-from labelsieve.review.audit import audit
+from labelsieve.review.auditing import audit
 from labelsieve.studies.planning.crowd import Crowd
 from labelsieve.studies.planning.curves import signal
 from labelsieve.studies.running import Measures
