@@ -11,6 +11,7 @@ from scipy import sparse
 from labelsieve.compiled import Integers
 from labelsieve.detect.members.linear import FOLDS
 from labelsieve.errors import InputError
+from labelsieve.features.folds import stratified_folds
 from labelsieve.io import Typed, factorized, is_missing
 
 FEWEST_GROUPS = 3
@@ -73,20 +74,14 @@ def joined(groups: Integers, originals: Integers) -> Integers:
 
 
 def folds_of(groups: Integers, labels: Integers, seed: int) -> Integers:
-    """Deals the groups out, class by class and the largest first, so that folds are alike."""
-    _, firsts, which, sizes = np.unique(
-        groups, return_index=True, return_inverse=True, return_counts=True
-    )
-    if len(sizes) < FEWEST_GROUPS:
+    if (count := np.count_nonzero(np.bincount(groups))) < FEWEST_GROUPS:
         raise InputError(
-            f"The labelled rows make {len(sizes)} independent groups. Each is judged by the "
+            f"The labelled rows make {count} independent groups. Each is judged by the "
             f"others, so it takes at least {FEWEST_GROUPS}: add rows, or choose a finer group."
         )
     # Not the generator's plain stream, which users' own planted noise may have drawn from.
-    draws = np.random.default_rng([seed, 2]).random(len(sizes))
-    folds = np.empty(len(sizes), np.int32)
-    folds[np.lexsort((draws, -sizes, labels[firsts]))] = np.arange(len(sizes)) % FOLDS
-    return folds[which]
+    random = np.random.default_rng([seed, 2])
+    return stratified_folds(labels, groups, FOLDS, lambda size: random.random(size).argsort())
 
 
 def unassessable(labels: Integers, folds: Integers, classes: int) -> NDArray[np.bool_]:

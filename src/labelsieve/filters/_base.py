@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 
 from labelsieve.errors import InputError, checked_choice
 from labelsieve.features.attributes import Attributes
+from labelsieve.features.folds import stratified_folds
 from labelsieve.io import NO_LABEL, Table, Targets, Typed, pairs_rows, rows_of
 from labelsieve.models.c45_tree import Ranked, Tree
 
@@ -53,9 +54,10 @@ class Sample:
 
     def folds(self, count: int, rows: Rows | None = None) -> list[Rows]:
         """Stratified, and none empty."""
-        rows = self.random.permutation(self.rows if rows is None else rows)
-        rows = rows[np.argsort(self.given[rows], kind="stable")]
-        return [np.sort(rows[fold::count]) for fold in range(min(count, len(rows)))]
+        rows = self.rows if rows is None else rows
+        own = np.arange(len(rows))
+        folds = stratified_folds(self.given[rows], own, count, self.random.permutation)
+        return [np.sort(rows[folds == fold]) for fold in range(min(count, len(rows)))]
 
     def each_against_the_rest(self) -> Iterable[Mask]:
         return (self.given == k for k in range(self.classes if self.classes > 2 else 1))

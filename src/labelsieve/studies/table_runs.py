@@ -11,6 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 from labelsieve import filters
 from labelsieve.detect.grouping import first_copies
 from labelsieve.errors import InputError
+from labelsieve.features.folds import stratified_folds
 from labelsieve.io import Table, rows_of
 from labelsieve.metrics import macro_f1
 from labelsieve.models.catalogue import Encoded, for_table, leaves_of, named_model
@@ -38,14 +39,10 @@ def held_out(study: Study, repeats: int, seed: int) -> list[NDArray[np.intp]]:
     groups = first_copies(list(Table(study.X).typed())) if study.groups is None else study.groups
     if len(np.unique(groups)) < 2 * FOLDS:
         raise InputError(f"A study needs at least {2 * FOLDS} labelled rows, or groups of them.")
-    _, firsts, which, sizes = np.unique(
-        groups, return_index=True, return_inverse=True, return_counts=True
-    )
     folds = []
     for shuffle in range(-(-repeats // FOLDS)):
-        order = np.random.default_rng([seed, shuffle]).permutation(len(firsts))
-        order = order[np.lexsort((-sizes[order], study.truth[firsts[order]]))]
-        fold_of = (order.argsort() % FOLDS)[which]
+        random = np.random.default_rng([seed, shuffle])
+        fold_of = stratified_folds(study.truth, groups, FOLDS, random.permutation)
         folds += [np.flatnonzero(fold_of == fold) for fold in range(FOLDS)]
     return folds[:repeats]
 
