@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from labelsieve.errors import InputError
 from labelsieve.features.disclosure import rounded_cells
-from labelsieve.features.encoder import Levels, TableEncoder, is_free_text
+from labelsieve.features.encoder import NO_FEATURES, Levels, TableEncoder
 from labelsieve.features.matching import Inputs, typed_columns
 from labelsieve.features.screening import unused
 from labelsieve.features.stream_encoder import LARGEST
@@ -25,10 +25,10 @@ _TOPICS, _MOST_TERMS, _TOPIC_ROWS = 100, 2**15, 10_000
 
 @dataclass(frozen=True)
 class Attributes(Inputs):
-    """Numbers and dates, then the topics of free text, then category codes."""
+    """A view of `TableEncoder`: unscaled numbers and dates, topics of its terms, and its codes."""
 
     numbers: list[tuple[Hashable, str]]
-    wordy: TableEncoder | None
+    text_encoder: TableEncoder | None
     topics: NDArray[np.float32]  # term, topic
     categories: list[Levels]
     means: Cells
@@ -52,26 +52,26 @@ class Attributes(Inputs):
     def of_columns(
         cls, columns: Sequence[Typed], names: list[Hashable], anonymise: bool = False
     ) -> tuple[Self, Cells]:
-        numbers = [one[:2] for one in columns if one.kind in ("number", "date")]
-        texts = [one for one in columns if one.kind == "sparse" or is_free_text(one)]
-        wordy_names = {one.name for one in texts}
-        plain = (one for one in columns if one.kind == "text" and one.name not in wordy_names)
-        found = filter(None, (Levels.of(one.name, one.cells) for one in plain))
-        categories = [replace(one, levels=one.levels[:_MOST_LEVELS]) for one in found]
+        if not columns:
+            raise InputError(NO_FEATURES)
+        encoder, features = TableEncoder.fit(columns, _MOST_TERMS, scales_numbers=False)
         if anonymise:
-            cells_of = {one.name: one.cells for one in columns if one.kind == "text"}
-            categories = [one.anonymised(one.codes(cells_of[one.name]))[0] for one in categories]
-        wordy, topics = None, np.zeros((0, 0), np.float32)
-        if texts:
-            wordy, features = TableEncoder.fit(texts, _MOST_TERMS)
-            if anonymise:
-                wordy, features, _ = wordy.anonymised(features)
-            topics = _topics(features.terms[:: 1 + len(features) // _TOPIC_ROWS])
+            encoder, features, _ = encoder.anonymised(features)
+        kinds, texts = [one[:2] for one in columns], encoder.vocabularies
+        numbers = [key for key in kinds if key[1] in ("number", "date")]
+        found = {(one.name, "text"): one for one in encoder.categories}
+        categories = [  # in the table's order, by which the classic methods break ties
+            replace(found[key], levels=found[key].levels[:_MOST_LEVELS])
+            for key in kinds
+            if key in found and all(text.name != key[0] for text in texts)
+        ]
+        topics = _topics(features.terms[:: 1 + len(features) // _TOPIC_ROWS])
         width = len(numbers) + topics.shape[1]
         if not width + len(categories):
-            raise InputError("No column has values that rows share. The table needs features.")
-        kinds, scales = [one[:2] for one in columns], (np.zeros(width), np.ones(width))
-        attributes = cls(names, kinds, numbers, wordy, topics, categories, *scales)
+            raise InputError(NO_FEATURES)
+        text_encoder = replace(encoder, categories=[]) if texts else None
+        scales = np.zeros(width), np.ones(width)
+        attributes = cls(names, kinds, numbers, text_encoder, topics, categories, *scales)
         cells = attributes._cells(columns, len(columns[0].cells))
         known, ordered = cells[:, :width] != UNKNOWN, cells[:, :width]
         for column, is_known in zip(ordered.T, known.T, strict=True) if anonymise else ():
@@ -107,11 +107,11 @@ class Attributes(Inputs):
         ordered = np.where(cells[:, :width] == UNKNOWN, self.means, cells[:, :width])
         if standardize:
             ordered = (ordered - self.means) / self.deviations
-        spelt_out = (
+        one_hot = (
             cells[:, column, None] == np.arange(1, min(len(one.levels), _LEVELS_IN_POINTS) + 1)
             for column, one in enumerate(self.categories, width)
         )
-        return np.ascontiguousarray(np.hstack([ordered, *spelt_out]))
+        return np.ascontiguousarray(np.hstack([ordered, *one_hot]))
 
     def _cells(self, columns: Sequence[Typed], height: int) -> Cells:
         named, width = {column[:2]: column.cells for column in columns}, len(self.means)
@@ -119,8 +119,8 @@ class Attributes(Inputs):
         cells[width:] = UNKNOWN
         for place, key in enumerate(self.numbers):
             cells[place] = named.get(key, UNKNOWN)
-        if self.wordy is not None:
-            terms = self.wordy.features(columns, height).terms
+        if self.text_encoder is not None:
+            terms = self.text_encoder.features(columns, height).terms
             cells[len(self.numbers) : width] = (terms @ self.topics).T
         for place, levels in enumerate(self.categories, width):
             if (texts := named.get((levels.name, "text"))) is not None:
@@ -131,9 +131,10 @@ class Attributes(Inputs):
 
 
 def _topics(terms: Any) -> NDArray[np.float32]:
-    from sklearn.utils.extmath import randomized_svd  # slow to import
-
+    """By latent semantic analysis."""
     if not terms.shape[1]:
         return np.zeros((0, 0), np.float32)
+    from sklearn.utils.extmath import randomized_svd  # slow to import
+
     count = min(_TOPICS, *terms.shape)
     return np.ascontiguousarray(randomized_svd(terms, count, n_iter=2, random_state=0)[2].T)

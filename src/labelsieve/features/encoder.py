@@ -26,6 +26,7 @@ from labelsieve.features.terms import BUCKETS, Terms, term_counts, unit_rows
 from labelsieve.io import Typed, factorized, sparse_entries
 
 OTHER = 0  # the code of a category that was rare or not seen
+NO_FEATURES = "No column has values that rows share. The table needs features."
 
 _MOST_LEVELS = 10_000
 _FEW_LEVELS = 30
@@ -149,18 +150,21 @@ class TableEncoder:
     vocabularies: list[Vocabulary]
 
     @classmethod
-    def fit(cls, columns: Sequence[Typed], most_terms: int) -> tuple["TableEncoder", Features]:
+    def fit(
+        cls, columns: Sequence[Typed], most_terms: int, scales_numbers: bool = True
+    ) -> tuple["TableEncoder", Features]:
+        """Decides which columns are categories or free text, and their levels and terms."""
         encoder, terms = cls([], [], []), []
         columns = sorted(columns, key=lambda column: feature_order(column[:2]))
-        wordy = [column for column in columns if column.kind == "sparse" or is_free_text(column)]
+        texts = [column for column in columns if column.kind == "sparse" or is_free_text(column)]
         for column in columns:
-            for aspect, values in _aspects(column):
+            for aspect, values in _aspects(column) if scales_numbers else ():
                 encoder.scales.extend(filter(None, [Scale.of(column.name, aspect, values)]))
             if column.kind == "text":
                 encoder.categories.extend(filter(None, [Levels.of(column.name, column.cells)]))
-        for column in wordy:
+        for column in texts:
             counts = _counts(column)
-            most = most_terms // (len(counts) * len(wordy))
+            most = most_terms // (len(counts) * len(texts))
             parts = [Terms.of(part, most, by_rarity=column.kind == "text") for part in counts]
             encoder.vocabularies.append(Vocabulary(column.name, column.kind, parts))
             terms += [part.weighted(some) for part, some in zip(parts, counts, strict=True)]

@@ -7,7 +7,7 @@ from typing import Any
 
 from labelsieve.errors import InputError
 from labelsieve.features.embedding import Embedding, Progress, plan_embeddings
-from labelsieve.features.encoder import Features, TableEncoder
+from labelsieve.features.encoder import NO_FEATURES, Features, TableEncoder
 from labelsieve.features.matching import Inputs
 from labelsieve.features.screening import LABEL_ORDER, holds_images, unused
 from labelsieve.io import Targets, Typed, as_names
@@ -66,7 +66,7 @@ class Prepared:
         encoder, features = TableEncoder.fit(used, most_terms)
         needed = {*encoder.names, *(embedding.column for embedding in embeddings)}
         if not any(part.shape[1] for part in (features.numbers, features.codes, features.terms)):
-            raise InputError("No column has values that rows share. The table needs features.")
+            raise InputError(NO_FEATURES)
         for embedding in embeddings:
             left_out.pop(embedding.column, None)
         kinds = [(column.name, column.kind) for column in columns if column.name in needed]

@@ -7,7 +7,7 @@ import io
 import json
 import os
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -40,6 +40,7 @@ class Part:
 
     def __init__(self, kind: type, keys: str = "", /, **renamed: str) -> None:
         self.kind, self.fields = kind, {key: key for key in keys.split()} | renamed
+        self.path = f"{kind.__module__}.{kind.__name__}"
         if unmatched := set(self.fields.values()) ^ set(_field_names(kind)):
             raise TypeError(f"{kind.__name__} and its stored keys differ in {sorted(unmatched)}.")
 
@@ -56,18 +57,10 @@ def _field_names(kind: Any) -> list[str]:
 
 
 class StoredFormat:
-    """`parts` is what such a file may hold, by the name that each has there.
+    """`parts` is what such a file may hold, by the name that each has there."""
 
-    Bare classes are stored under their own names and those of their fields.
-    """
-
-    def __init__(
-        self, noun: str, version: int, parts: Mapping[str, Part] | Iterable[type] = ()
-    ) -> None:
-        self._noun, self._version = noun, version
-        if not isinstance(parts, Mapping):
-            parts = {kind.__name__: Part(kind, " ".join(_field_names(kind))) for kind in parts}
-        self._parts: Mapping[str, Part] = parts
+    def __init__(self, noun: str, version: int, parts: Mapping[str, Part]) -> None:
+        self._noun, self._version, self._parts = noun, version, parts
         self._names = {part.kind: name for name, part in self._parts.items()}
 
     def write(

@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelsieve.models.c45 import C45
+from labelsieve.models.default_model import DefaultModel
 from labelsieve.models.estimators import objects_in
-from labelsieve.models.storage import check_default_model
 
 
 def check_arrays(estimator: Any) -> None:
     """Raises a ValueError if those of a loaded estimator do not fit each other."""
     fitted = vars(estimator)
-    if "committee_" in fitted:
-        check_default_model(fitted)
+    if default := DefaultModel.within(fitted):
+        default.check()
     if "tree_" in fitted:
         if not (_is_sound_c45 if isinstance(estimator, C45) else _is_sound_tree)(estimator):
             raise ValueError("its trees do not fit its columns")

@@ -1,7 +1,7 @@
 """Any other estimator than the default, as a skops file within the model's.
 
-skops names a class by its module. Ours are given the names of `_PARTS` and `_ESTIMATORS` instead,
-so that they can move. Files of formats 1 and 2 have the same names, after a module that is ignored.
+skops names a class by its module. Ours are given the names of `_PARTS` instead, so that they can
+move. Files of formats 1 and 2 have the same names, after a module that is ignored.
 """
 
 import copy
@@ -16,37 +16,26 @@ from labelsieve.detect.schema import COMMITTEE_PARTS
 from labelsieve.errors import InputError
 from labelsieve.features.attributes import Attributes
 from labelsieve.io import Part
-from labelsieve.models.batch_rad import BatchRAD
-from labelsieve.models.c45 import C45
 from labelsieve.models.c45_tree import Tree
-from labelsieve.models.catalogue import Encoded
-from labelsieve.models.cnn import CNN
+from labelsieve.models.default_model import DefaultModel
 from labelsieve.models.estimator_checks import check_arrays
 from labelsieve.models.estimators import keeps_rows, objects_in
-from labelsieve.models.robust import RobustClassifier
-from labelsieve.models.storage import OF_SINGLE_ROWS, refuse_rows_of_default_model
-from labelsieve.models.tuning import Tuned
+from labelsieve.models.schema import ESTIMATORS, Estimator
 
 SCIKIT_LEARN = version("scikit-learn")
 
 Node = dict[str, Any]
 
 _OURS = "labelsieve"
-_PARTS = COMMITTEE_PARTS | {
-    "Attributes": Part(Attributes, "inputs kinds numbers wordy topics categories means deviations"),
+_PARTS: dict[str, Part | Estimator] = {
+    **COMMITTEE_PARTS,
+    **ESTIMATORS,
+    "Attributes": Part(
+        Attributes, "inputs kinds numbers topics categories means deviations", wordy="text_encoder"
+    ),
     "Tree": Part(Tree, "nodes thresholds counts shares"),
 }
-# The keys of an estimator are its parameters and fitted attributes.
-_ESTIMATORS: dict[str, type] = {
-    "BatchRAD": BatchRAD,
-    "C45": C45,
-    "CNN": CNN,
-    "Encoded": Encoded,
-    "RobustClassifier": RobustClassifier,
-    "Tuned": Tuned,
-}
-_CLASSES = _ESTIMATORS | {name: part.kind for name, part in _PARTS.items()}
-_NAMES = {f"{kind.__module__}.{kind.__name__}": name for name, kind in _CLASSES.items()}
+_NAMES = {part.path: name for name, part in _PARTS.items()}
 # These hold data, and run no code.
 _TRUSTED = (
     *("sklearn.tree._tree.Tree", "sklearn.utils._bunch.Bunch"),
@@ -59,12 +48,10 @@ def dumped(estimators: dict[str, Any], with_rows: bool) -> bytes:
     if not with_rows:
         _refuse_rows(estimators["estimator_"])
     estimators = copy.deepcopy(estimators)
-    fields = {part.kind: set(part.fields.values()) for part in _PARTS.values()}
     for part in objects_in(estimators):
-        if type(part) in _CLASSES.values():
-            needed = fields.get(type(part), vars(part).keys() - set(OF_SINGLE_ROWS))
-            for name in vars(part).keys() - needed:
-                del vars(part)[name]
+        if name := _NAMES.get(f"{type(part).__module__}.{type(part).__name__}"):
+            for attribute in vars(part).keys() - set(_PARTS[name].fields.values()):
+                del vars(part)[attribute]
     return _rewritten(_skops().dumps(estimators), _as_stored)
 
 
@@ -96,7 +83,8 @@ def check_loadable(estimator: Any) -> None:
 
 def _refuse_rows(estimator: Any) -> None:
     for part in objects_in(estimator, lambda part: not getattr(part, "is_aggregated_", False)):
-        refuse_rows_of_default_model(vars(part))
+        if default := DefaultModel.within(vars(part)):
+            default.refuse_rows()
         if keeps_rows(part) and any(name.endswith("_") for name in vars(part)):
             raise InputError(
                 f"A fitted {type(part).__name__} holds its training rows, and so would the file. "
@@ -132,15 +120,13 @@ def _as_stored(node: Node) -> None:
     if (name := _NAMES.get("{__module__}.{__class__}".format_map(node))) is None:
         raise InputError(f"A model that holds {node['__class__']} cannot be saved.")
     node.update({"__module__": _OURS, "__class__": name})
-    if name in _PARTS:
-        _rename_keys(node, {field: key for key, field in _PARTS[name].fields.items()})
+    _rename_keys(node, {field: key for key, field in _PARTS[name].fields.items()})
 
 
 def _as_installed(node: Node) -> None:
-    name = node["__class__"]
-    node.update({"__module__": _CLASSES[name].__module__, "__class__": _CLASSES[name].__name__})
-    if name in _PARTS:
-        _rename_keys(node, _PARTS[name].fields)
+    part = _PARTS[node["__class__"]]
+    node["__module__"], node["__class__"] = part.path.rsplit(".", 1)
+    _rename_keys(node, part.fields)
 
 
 def _rename_keys(node: Node, names: Mapping[str, str]) -> None:

@@ -21,6 +21,7 @@ from labelsieve.features.preparing import Choices
 from labelsieve.features.screening import has_spare_leaks
 from labelsieve.io import NO_LABEL, Targets, pairs_rows, rows_of, trusted_mask
 from labelsieve.models.anonymising import anonymised
+from labelsieve.models.default_model import DefaultModel
 from labelsieve.models.estimators import (
     MatchesColumns,
     anonymising_clone,
@@ -177,16 +178,15 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """The chance of each true class, in the order of `classes_`."""
         check_is_fitted(self)
-        if hasattr(self, "estimator_"):
-            own = self.estimator_.predict_proba(self._in_fitted_order(X))
-            # The estimator may have been left no row of some class.
-            places = {name: place for place, name in enumerate(self.classes_.tolist())}
-            learned = np.asarray(getattr(self.estimator_, "classes_", self.classes_)).tolist()
-            proba = np.zeros((len(own), len(places)))
-            proba[:, [places[name] for name in learned]] = own
-            return proba
-        features = self.preparer_.features(checked_table(X), self._choices())
-        return self.committee_.proba(features)
+        if default := DefaultModel.within(vars(self)):
+            return default.proba(checked_table(X), self._choices())
+        own = self.estimator_.predict_proba(self._in_fitted_order(X))
+        # The estimator may have been left no row of some class.
+        places = {name: place for place, name in enumerate(self.classes_.tolist())}
+        learned = np.asarray(getattr(self.estimator_, "classes_", self.classes_)).tolist()
+        proba = np.zeros((len(own), len(places)))
+        proba[:, [places[name] for name in learned]] = own
+        return proba
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest true class. The columns of a frame are matched by name."""

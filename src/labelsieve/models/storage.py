@@ -8,61 +8,55 @@ import numpy as np
 
 from labelsieve.detect.schema import COMMITTEE_PARTS
 from labelsieve.errors import InputError
-from labelsieve.features.disclosure import FEWEST_ROWS
 from labelsieve.io import StoredFormat
-
-# What a fitted estimator knows of each training row. No prediction needs it.
-OF_SINGLE_ROWS = ("p_wrong_", "flagged_", "kept_")
+from labelsieve.models.default_model import DefaultModel
+from labelsieve.models.schema import ESTIMATORS
 
 _FORMAT = StoredFormat("model", 3, COMMITTEE_PARTS)
 MODEL_FILE = _FORMAT.kind
-_WRAPPED = ("estimator", "estimator_")
+_FIELDS = ESTIMATORS["RobustClassifier"].fields
+_WRAPPED = ("estimator", "estimator_")  # the keys that go into the skops file
 
 
 def write_model(path: Path, attributes: dict[str, Any], with_rows: bool) -> None:
-    if not with_rows:
-        refuse_rows_of_default_model(attributes)
-    own = {k: v for k, v in attributes.items() if k not in (*_WRAPPED, *OF_SINGLE_ROWS)}
+    if (default := DefaultModel.within(attributes)) and not with_rows:
+        default.refuse_rows()
+    stored = {key: attributes[name] for key, name in _FIELDS.items() if name in attributes}
     # A generator's state and a folder on this machine mean nothing to a fitted model elsewhere.
-    own |= {"images": None, "random_state": _plain_seed(own["random_state"])}
+    stored |= {"images": None, "random_state": _plain_seed(stored["random_state"])}
+    wrapped = {key: stored.pop(key, None) for key in _WRAPPED}
     files: dict[str, bytes] = {}
-    header: dict[str, Any] = {"model": {k: _FORMAT.encoded(v, files) for k, v in own.items()}}
-    if "estimator_" in attributes:
-        from labelsieve.models import estimator_storage as estimators  # imports scikit-learn
+    header: dict[str, Any] = {"model": {k: _FORMAT.encoded(v, files) for k, v in stored.items()}}
+    if not default:
+        from labelsieve.models import estimator_storage  # imports scikit-learn
 
-        header["scikit-learn"] = estimators.SCIKIT_LEARN
-        wrapped = {name: attributes[name] for name in _WRAPPED}
-        files["estimator.skops"] = estimators.dumped(wrapped, with_rows)
+        header["scikit-learn"] = estimator_storage.SCIKIT_LEARN
+        files["estimator.skops"] = estimator_storage.dumped(wrapped, with_rows)
     _FORMAT.write(path, header, files, compress=True)
 
 
-def read_model(path: Path, trusted_types: Sequence[str]) -> dict[str, Any]:
+def read_model(path: Path, trusted_types: Sequence[str] = ()) -> dict[str, Any]:
+    """The attributes of a `RobustClassifier`."""
     with _FORMAT.opened(path) as (header, read):
-        attributes = {name: _FORMAT.decoded(value, read) for name, value in header["model"].items()}
-        if "scikit-learn" not in header:
-            check_default_model(attributes)
-            return attributes
-        from labelsieve.models import estimator_storage as estimators
+        stored = {key: _FORMAT.decoded(value, read) for key, value in header["model"].items()}
+        if is_wrapper := "scikit-learn" in header:
+            from labelsieve.models import estimator_storage
 
-        if "committee_" in attributes:
-            raise ValueError("it holds two models")
-        content = read("estimator.skops")
-        wrapped = estimators.loaded(content, header["scikit-learn"], trusted_types)
-        return attributes | {name: wrapped[name] for name in _WRAPPED}
-
-
-def refuse_rows_of_default_model(attributes: dict[str, Any]) -> None:
-    if "committee_" in attributes and attributes["committee_"].holds_rows:
-        raise InputError(
-            "This model holds its training rows, and so would the file: an earlier release fitted "
-            f"it, or its table lacks two classes of {FEWEST_ROWS} rows. Train on more "
-            "rows, or call RobustClassifier.save(path, with_rows=True)."
-        )
+            content = read("estimator.skops")
+            wrapped = estimator_storage.loaded(content, header["scikit-learn"], trusted_types)
+            stored |= {key: wrapped[key] for key in _WRAPPED}
+        attributes = {name: stored[key] for key, name in _FIELDS.items() if key in stored}
+        if is_wrapper == bool(default := DefaultModel.within(attributes)):
+            raise ValueError("it holds two models, or none")
+        if default:
+            default.check()
+        return attributes
 
 
-def check_default_model(attributes: dict[str, Any]) -> None:
-    blank = attributes["preparer_"].encoder.features([], 1)
-    attributes["committee_"].check(blank, len(attributes["classes_"]))
+def read_default_model(path: Path) -> DefaultModel | None:
+    """None if the file holds another model, which only `RobustClassifier.load` can open."""
+    with _FORMAT.opened(path) as (header, _):
+        return None if "scikit-learn" in header else DefaultModel.within(read_model(path))
 
 
 def file_columns(names: Sequence[Hashable]) -> list[str]:

@@ -111,29 +111,30 @@ def _table_model(
     path: Path, all_classes: bool, images: Path, on_progress: Callable[[int, int], None]
 ) -> tuple[list[str], Answers]:
     from labelsieve.features.preparing import Choices  # streams do without these
-    from labelsieve.models.storage import file_columns, read_model
+    from labelsieve.models.storage import file_columns, read_default_model
 
-    parts = read_model(path, ())
-    classes = pl.Series(parts["classes_"].tolist(), strict=False)
-    if "committee_" in parts:  # scikit-learn would take as long to import as all the rest
-        preparer, choices = parts["preparer_"], Choices(images=images, progress=on_progress)
-        return file_columns(preparer.needed), lambda rows: _chances(
-            classes, parts["committee_"].proba(preparer.features(rows, choices)), all_classes
+    if default := read_default_model(path):
+        choices = Choices(images=images, progress=on_progress)
+        return file_columns(default.preparer.needed), lambda rows: _chances(
+            _series(default.classes), default.proba(rows, choices), all_classes
         )
-    from labelsieve.models.robust import RobustClassifier
+    from labelsieve.models.robust import RobustClassifier  # imports scikit-learn
 
-    model = RobustClassifier()
-    model.__dict__.update(parts)
+    model = RobustClassifier.load(path)
     model.find_images_in(images)
 
     def answers(rows: pl.DataFrame) -> dict[str, Any]:
         if hasattr(model, "predict_proba"):
-            return _chances(classes, model.predict_proba(rows), all_classes)
+            return _chances(_series(model.classes_), model.predict_proba(rows), all_classes)
         if all_classes:
             raise InputError("This model gives no chances. Leave out --all-classes.")
         return {"predicted": pl.Series(model.predict(rows).tolist()), "confidence": None}
 
     return model.columns_needed(), answers
+
+
+def _series(classes: NDArray[Any]) -> pl.Series:
+    return pl.Series(classes.tolist(), strict=False)
 
 
 def _chances(classes: pl.Series, proba: NDArray[Any], all_classes: bool) -> dict[str, Any]:
