@@ -96,6 +96,32 @@ def commands(data: Path) -> None:
     )
 
 
+def reopening(data: Path) -> None:
+    """With 100 answers in the folder, so that the ranking is learned again."""
+
+    def line(name: str, suffix: str):
+        rows = load(name, data, 100_000)
+        with tempfile.TemporaryDirectory() as folder:
+            table, out = f"{folder}/table.{suffix}", f"{folder}/audit"
+            frame = rows.table.with_columns(label=rows.labels(NOISE, 0))
+            getattr(frame, f"write_{suffix}")(table)
+            audit = measure([*LABELSIEVE, "audit", table, "--label", "label", "--out", out])[0]
+            found = ls.Audit.load(out)
+            found.answer(asked := found.next_rows(100), rows.truth[asked])
+            found.save(out)
+            clean = ["clean", out, "--suspects", "relabel", "--out", f"{folder}/clean.{suffix}"]
+            others = [
+                measure([*LABELSIEVE, *words])[0] for words in (["review", out, "--json"], clean)
+            ]
+        return name, suffix, f"{audit:.1f} s", *(f"{s:.2f} s, {s / audit:.2f}" for s in others)
+
+    lines = (line(name, suffix) for name in LARGE for suffix in ("csv", "parquet"))
+    header = ["Table", "Format", "audit", "review --json", "clean"]
+    print_table(
+        "Whole commands on 100,000 rows, and their share of the audit's time", header, lines
+    )
+
+
 def classifier(data: Path) -> None:
     def line(name: str):
         rows = load(name, data, 5000)
@@ -119,7 +145,7 @@ def classifier(data: Path) -> None:
     print_table(title, header, map(line, ("adult", "letter")))
 
 
-TABLES_PRINTED = {table.__name__: table for table in (audits, commands, classifier)}
+TABLES_PRINTED = {table.__name__: table for table in (audits, commands, reopening, classifier)}
 
 if __name__ == "__main__":
     arguments = parser_for(__doc__, TABLES_PRINTED).parse_args()

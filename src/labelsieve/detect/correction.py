@@ -52,21 +52,26 @@ class _Correction:
             answers,
         )
         self._classes = self._verdicts.proba.shape[1]
-        features = self._features(rows)
-        self.width = max(32, min(features.nnz // len(rows), _CELLS_AT_ONCE) // 4)
-        counts = np.bincount(features.indices, minlength=features.shape[1])
+        blocks = self._features(rows)
+        used = np.concatenate([block.indices for block in blocks])
+        self.width = max(32, min(len(used) // len(rows), _CELLS_AT_ONCE) // 4)
+        counts = np.bincount(used, minlength=blocks[0].shape[1])
         shared = np.flatnonzero(counts > 1)
         most = _MOST_WEIGHTS // (self._classes + 1)
-        self._kept = np.sort(shared[np.argsort(-counts[shared], kind="stable")[:most]])
+        kept = np.sort(shared[np.argsort(-counts[shared], kind="stable")[:most]])
+        self._places = np.full(len(counts), len(kept), np.int32)  # the last has no weights
+        self._places[kept] = np.arange(len(kept))
+        self._kept_count = len(kept)
         start, clues = self._clues(rows)
-        features, given = features[:, self._kept], self._verdicts.given[rows]
+        features = sparse.csr_array(sum(self._kept(blocks)))[:, : len(kept)]
+        given = self._verdicts.given[rows]
         own, true = (np.arange(len(rows)), given), (np.arange(len(rows)), answers[rows])
 
         caution = 1 + _ANSWERS_TO_BELIEVE / len(rows)
 
         def loss(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
             self._weights = weights
-            logs = special.log_softmax(self._logits(start, clues, features, given), axis=1)
+            logs = special.log_softmax(self._logits(start, clues, [features], given), axis=1)
             errors = np.exp(logs)
             errors[true] -= 1
             by_feature = features.T @ np.c_[errors, errors[own] * _FEATURE_SIZE]
@@ -77,24 +82,26 @@ class _Correction:
 
         from scipy import optimize  # slow to import
 
-        size = len(clues) + len(self._kept) * (self._classes + 1)
+        size = len(clues) + len(kept) * (self._classes + 1)
         options = {"maxiter": _STEPS, "maxcor": 5, "ftol": 1e-5}
         self._weights = optimize.minimize(
             loss, np.zeros(size), jac=True, method="L-BFGS-B", options=options
         ).x
+        self._weights = np.r_[self._weights, np.zeros(self._classes + 1)]
 
     def chances(self, rows: Rows) -> NDArray[np.float64]:
-        features, given = self._features(rows)[:, self._kept], self._verdicts.given[rows]
+        features, given = self._kept(self._features(rows)), self._verdicts.given[rows]
         return special.softmax(
             self._logits(*self._clues(rows), features, given).astype(float), axis=1
         )
 
     def _logits(
-        self, start: Floats, clues: Floats, features: sparse.csr_array, given: Integers
+        self, start: Floats, clues: Floats, features: list[sparse.csr_array], given: Integers
     ) -> Floats:
         """Each feature has a weight for each class, and a last one for the row's own label."""
         weights = self._weights.astype(np.float32)
-        pulls = features @ weights[len(clues) :].reshape(-1, self._classes + 1)
+        by_feature = weights[len(clues) :].reshape(-1, self._classes + 1)
+        pulls = np.add.reduce([block @ by_feature for block in features])
         logits = start + np.tensordot(weights[: len(clues)], clues, 1) + pulls[:, :-1]
         logits[np.arange(len(given)), given] += pulls[:, -1] * _FEATURE_SIZE
         return logits
@@ -131,19 +138,29 @@ class _Correction:
         )
         return weighing @ surprises / (1 + weighing.sum(axis=1))[:, None]
 
-    def _features(self, rows: Rows) -> sparse.csr_array:
-        """The label, the features, and the features again in a block for each label."""
-        given = self._verdicts.given[rows]
-        starts = np.arange(len(rows) + 1)
-        sizes = np.full(len(rows), _FEATURE_SIZE, np.float32)
-        labels = sparse.csr_array((sizes, given, starts), shape=(len(rows), self._classes))
-        if self._detector is None:
-            return labels
-        plain = self._detector.sparse_rows(rows)
-        width = plain.shape[1]
-        is_term = plain.indices >= width - self._detector.prepared.features.terms.shape[1]
-        plain.data *= np.where(is_term, _TERM_SIZE * _FEATURE_SIZE, _FEATURE_SIZE)
-        columns = plain.indices + np.repeat(given.astype(np.int64) * width, np.diff(plain.indptr))
-        parts = (plain.data, columns, plain.indptr)
-        by_label = sparse.csr_array(parts, shape=(len(rows), width * self._classes))
-        return sparse.hstack([labels, plain, by_label], "csr")
+    def _kept(self, blocks: list[sparse.csr_array]) -> list[sparse.csr_array]:
+        """Renumbering the columns takes a fraction of the time that selecting them would."""
+        return [
+            sparse.csr_array(
+                (block.data, self._places.take(block.indices), block.indptr),
+                shape=(block.shape[0], self._kept_count + 1),
+            )
+            for block in blocks
+        ]
+
+    def _features(self, rows: Rows) -> list[sparse.csr_array]:
+        """Parts of one matrix: the label, the features, and those again for each label."""
+        given, classes = self._verdicts.given[rows], self._classes
+        parts = [(np.full(len(rows), _FEATURE_SIZE, np.float32), given, np.arange(len(rows) + 1))]
+        width = 0
+        if self._detector is not None:
+            plain = self._detector.sparse_rows(rows)
+            width, terms = plain.shape[1], self._detector.prepared.features.terms.shape[1]
+            plain.data *= np.float32(_FEATURE_SIZE)
+            if terms:
+                plain.data[plain.indices >= width - terms] *= np.float32(_TERM_SIZE)
+            columns = plain.indices + classes
+            by_label = columns + np.repeat((1 + given) * width, np.diff(plain.indptr))
+            parts += [(plain.data, some, plain.indptr) for some in (columns, by_label)]
+        shape = (len(rows), classes + width * (classes + 1))
+        return [sparse.csr_array(part, shape=shape) for part in parts]
