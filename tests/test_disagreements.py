@@ -40,7 +40,7 @@ def test_two_copies_that_disagree_are_both_kept_until_someone_is_asked_again():
     assert merged(sheet, "unsure", "unsure.csv")["disputed"] == 0
     sheet.with_columns(answer=pl.lit("shipping")).write_csv("bob.csv")
     assert (
-        "disagrees with earlier answers in 3 rows"
+        "disagrees with other answers in 3 rows"
         in run("review", "out", "--merge", "bob.csv").stderr
     )
     assert review("--merge", "ann.csv")["disputed"] == ls.clean("out", "c.csv").disputed == 3

@@ -134,7 +134,8 @@ REPLIES = {
 def test_replies_give_known_answers_or_are_explained(tmp_path, ending, data):
     path = written(tmp_path, f"t.{ending}", data.draw(mutated(REPLIES[ending])))
     with suppress(InputError):
-        assert set(read_replies(path, "utf-8", ["u", "v"], hash).values()) <= {None, *range(-3, 2)}
+        replies = read_replies(path, "utf-8", ["u", "v"], hash)
+        assert set().union(*replies.values()) <= set(range(-3, 2))
 
 
 @fuzzed

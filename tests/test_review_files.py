@@ -204,7 +204,8 @@ def test_label_studio_tasks_match_their_config_and_come_back():
     tasks[3] |= {"completions": [said(true[3])], "predictions": [17]}
     tasks[4] = tasks[4]["data"] | {"label": true[4]}
     Path("done.json").write_text(json.dumps(tasks))
-    assert review("--merge", "done.json")["merged"] == 4
+    done = review("--merge", "done.json")
+    assert (done["merged"], done["disputed"]) == (4, 1)
     audit()
     assert ranked()["p_wrong"].is_in([0.0, 1.0]).sum() == 3
     Path("done.json").write_text('{"not": "tasks"}')

@@ -270,22 +270,24 @@ class Review:
 
         with self._writing():
             before, was_disputed = list(map(said, replies)), self._queue.answers == DISPUTED
-            for question, answer in replies.items():
-                if answer is not None:
-                    reply = self._store.reply(question, answer, f"file {path.resolve()}")
+            for question, answers in replies.items():
+                for voice, answer in enumerate(answers):
+                    reply = self._store.reply(
+                        question, answer, f"file{voice or ''} {path.resolve()}"
+                    )
                     if not self._repeats(reply):
                         log.add(reply)
-                elif log.is_open(question.number):
+                if not answers and log.is_open(question.number):
                     log.add(Event(question.ticket, "returned", asked=question.number))
         self.rerank()
         if disputed := int(np.sum((self._queue.answers == DISPUTED) & ~was_disputed)):
             self._note(
-                f"{path.name!r} disagrees with earlier answers in {disputed:,} rows. Both are kept "
+                f"{path.name!r} disagrees with other answers in {disputed:,} rows. Both are kept "
                 "and neither is applied. The page and the next export ask about those rows first."
             )
         return sum(said(question) != old for question, old in zip(replies, before, strict=True))
 
-    def _replies(self, path: Path) -> dict[Event, int | None]:
+    def _replies(self, path: Path) -> dict[Event, list[int]]:
         encoding = self._encodings.get(path, "utf-8")
         return exchange.read_replies(path, encoding, self.classes, self._store.question_coded)
 
@@ -306,8 +308,8 @@ class Review:
             is_spent = all(
                 self._store.reply(question, answer, "").says
                 in (event.says for event in self._store.log.of_ticket(question.ticket))
-                for question, answer in replies.items()
-                if answer is not None
+                for question, answers in replies.items()
+                for answer in answers
             )
         except InputError:
             is_spent = False
@@ -363,5 +365,5 @@ class Review:
 
 def _as_said(answer: Event) -> str:
     kind, _, name = (answer.source or "").partition(" ")
-    where = Path(name).name if kind == "file" else {"tab": "the page"}.get(kind, "earlier")
+    where = Path(name).name if kind.startswith("file") else {"tab": "the page"}.get(kind, "earlier")
     return f"{answer.value or {'none': 'none of these'}.get(answer.kind, answer.kind)} ({where})"

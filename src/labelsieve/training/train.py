@@ -233,10 +233,10 @@ def _on_table(
     if chosen == "robust" and not tune:
         model = RobustClassifier(images=table.images, **settings)
     else:
-        from labelsieve.training import other_models as _other_models  # slow to import
+        from labelsieve.training import other_models  # slow to import
 
         table = screened(table, source.use, note)
-        model = _other_models.wrapped(chosen, tune, table, settings)
+        model = other_models.wrapped(chosen, tune, table, settings)
     labels, trusted, original, gain = table.classes, np.zeros(len(table.classes), bool), None, None
     if audit and answered:
         gain = answered.gain(model, table, note)
@@ -245,7 +245,7 @@ def _on_table(
         table.features, labels, table.groups, trusted, original, progress=progress
     )
     if judgement is None:
-        accuracies = _other_models.held_out_accuracies(model, table, table.classes, seed)
+        accuracies = other_models.held_out_accuracies(model, table, table.classes, seed)
     elif original is None:
         accuracies = judgement.verdicts.accuracies()
     else:  # against labels that the review's own model has not rewritten

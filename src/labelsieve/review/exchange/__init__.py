@@ -32,19 +32,17 @@ def write_questions(
 
 def read_replies(
     path: Path, encoding: str, classes: Sequence[str], question_coded: Callable[[str], Question]
-) -> dict[Question, int | None]:
-    """Each question's answer, or None where it was left blank."""
-    replies: dict[Question, int | None] = {}
+) -> dict[Question, list[int]]:
+    """Each question's answers: none if it was left blank, and several if they disagree."""
+    replies: dict[Question, list[int]] = {}
     rows = label_studio.read_tasks(path) if _is_json(path) else sheets.read_sheet(path, encoding)
     for where, code, text in rows:
         try:
-            question = question_coded(code)
-            answer = answer_code(text, classes) if text.strip() else replies.get(question)
-            if replies.get(question) not in (None, answer):
-                raise InputError("The same row has another answer further up.")
+            answers = replies.setdefault(question_coded(code), [])
+            if text.strip() and (answer := answer_code(text, classes)) not in answers:
+                answers.append(answer)
         except InputError as error:
             raise InputError(f"{where}: {error} Nothing was merged.") from error
-        replies[question] = answer
     return replies
 
 

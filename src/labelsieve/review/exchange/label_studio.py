@@ -59,14 +59,13 @@ def _task(code: str, suspect: Suspect, has_pictures: bool) -> dict[str, Any]:
 
 
 def read_tasks(path: Path) -> Iterator[tuple[str, str, str]]:
-    """Where each task stands, its code and its answer. Predictions are never answers."""
+    """Where each task stands, its code and each answer. Predictions are never answers."""
     where = "The file"
     try:
         for place, task in enumerate(json.loads(path.read_bytes()), 1):
-            where, answers = f"Task {place}", set(_choices(task))
-            # Reviewers who disagree leave the row unsure.
-            answer = OTHER_ANSWERS[0] if len(answers) > 1 else "".join(answers)
-            yield where, str(task.get("data", task)[CODE]), answer
+            where = f"Task {place}"
+            for answer in list(_choices(task)) or [""]:
+                yield where, str(task.get("data", task)[CODE]), answer
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(
             f"{where} is not Label Studio's JSON export of these rows ({error!r})."
