@@ -1,4 +1,4 @@
-"""The commands that the docs show."""
+"""The examples that the docs show."""
 
 import re
 import shlex
@@ -8,10 +8,18 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def commands_on(page):
+def examples_on(page):
+    """Each as its language and its text, in the page's order."""
+    return re.findall(r"```(sh|python)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def commands_in(script):
     """Each as its arguments, without any program that is piped into it."""
-    scripts = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
-    return list(map(shlex.split, re.findall(r"(?:^|\| )labelsieve (.*)", scripts, re.MULTILINE)))
+    return list(map(shlex.split, re.findall(r"(?:^|\| )labelsieve (.*)", script, re.MULTILINE)))
+
+
+def commands_on(page):
+    return commands_in("".join(text for language, text in examples_on(page) if language == "sh"))
 
 
 def commands_with(part, **changes):

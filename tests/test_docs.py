@@ -1,15 +1,14 @@
 """The examples in the README and the docs run, in a folder where the demo has been."""
 
-import inspect
 import re
 import shutil
 import subprocess
 import sys
-from operator import attrgetter
+from pathlib import Path
 
 import polars as pl
 import pytest
-from docs_for_tests import PAGES, ROOT, commands_on
+from docs_for_tests import PAGES, ROOT, commands_in, examples_on
 from tables_for_tests import run
 
 import labelsieve as ls
@@ -17,11 +16,6 @@ from labelsieve.cli import main
 
 # These run beside the other tests of their service.
 ELSEWHERE = re.compile("--embed|--cluster|redis://")
-REFERENCE = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
-
-
-def programs_on(page):
-    return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
 @pytest.fixture(scope="module")
@@ -37,43 +31,45 @@ def readers_folder(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if programs_on(page)], ids=lambda page: page.name
-)
-def test_examples_run(page, readers_folder, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(readers_folder, tmp_path, dirs_exist_ok=True))
-    monkeypatch.setattr("waitress.server.BaseWSGIServer.run", lambda server: None)
-    for words in commands_on(page):
+def run_script(script):
+    for words in commands_in(script):
         if "-" in words:
-            events = (tmp_path / "events.jsonl").read_bytes()
+            events = Path("events.jsonl").read_bytes()
             subprocess.run([sys.executable, "-m", "labelsieve", *words], input=events, check=True)
         elif not ELSEWHERE.search(" ".join(words)):
             run(*words)
+
+
+@pytest.mark.parametrize("page", list(filter(examples_on, PAGES)), ids=lambda page: page.name)
+def test_examples_run(page, readers_folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(readers_folder, tmp_path, dirs_exist_ok=True))
+    monkeypatch.setattr("waitress.server.BaseWSGIServer.run", lambda server: None)
     names = {}
-    for program in programs_on(page):
-        exec(program, names)
+    for language, example in examples_on(page):
+        if language == "python":
+            exec(example, names)
+        else:
+            run_script(example)
 
 
-def test_no_page_has_commands_that_nothing_runs():
-    others = [words for page in PAGES if not programs_on(page) for words in commands_on(page)]
-    assert [words for words in others if not ELSEWHERE.search(" ".join(words))] == []
+@pytest.mark.slow
+def test_the_generated_reference_has_every_public_name_and_option(tmp_path):
+    pytest.importorskip("mkdocs", reason="needs the docs extra")
+    build = [sys.executable, "-m", "mkdocs", "build", "--quiet", "--site-dir", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True)
+    reference, commands = (
+        (tmp_path / name / "index.html").read_text(encoding="utf-8")
+        for name in ("reference", "commands")
+    )
 
+    packages = ("filters", "metrics", "noise", "online")
+    public = [name for name in ls.__all__ if name not in packages]
+    public += [f"{package}.{name}" for package in packages for name in getattr(ls, package).__all__]
+    assert [name for name in public if f'id="labelsieve.{name}"' not in reference] == []
 
-def test_the_reference_has_each_commands_options():
-    shared = re.findall(r"^\| `(--\S+)` \|.*\| (.*) \|$", REFERENCE, re.MULTILINE)
+    parts = re.split(r'<h3 id="labelsieve-(\w+)"', commands)
+    sections = dict(zip(parts[1::2], parts[2::2], strict=True))
+    assert sections.keys() == main.commands.keys()
     for name, command in main.commands.items():
-        [own] = re.findall(rf"^\| \[`{name}\b.*", REFERENCE, re.MULTILINE)
-        listed = {option for option, names in shared if name in names.split(", ")}
         options = {p.opts[0] for p in command.params if p.opts[0].startswith("--")}
-        assert listed | set(re.findall(r"--[\w-]+", own)) == options
-
-
-def test_the_reference_has_each_public_name_and_its_parameters():
-    for name, listed in re.findall(r"^\| `([\w.]+)\((.*?)\)`", REFERENCE, re.MULTILINE):
-        names = [p for p in inspect.signature(attrgetter(name)(ls)).parameters if p[:3] != "on_"]
-        assert re.findall(r"\w+", listed) == names
-    public = [
-        *ls.__all__,
-        *(f"{part}.{name}" for part in ("online", "noise") for name in getattr(ls, part).__all__),
-    ]
-    assert [name for name in public if f"`{name}" not in REFERENCE] == []
+        assert options <= set(re.findall(r"--[\w-]+", sections[name]))
