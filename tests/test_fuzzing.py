@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from labelsieve import InputError, ReadOptions
-from labelsieve.io import Habits, Live, read_blocks, read_classes, read_table
+from labelsieve.io import Dialect, Live, read_blocks, read_classes, read_table
 from labelsieve.io.broker import Address
 from labelsieve.io.rewriting import LabelledFile
 from labelsieve.noise import corrupt
@@ -76,7 +76,7 @@ def test_a_damaged_table_is_read_and_rewritten_or_explained(tmp_path, ending, da
 def test_a_live_stream_sets_damage_aside(tmp_path, ending, data):
     head, _, body = SAMPLES[ending].partition("\n")
     path = written(tmp_path, f"t.{ending}", f"{head}\n{body}{data.draw(mutated(body))}")
-    live = Live(Habits(rows=1), print)
+    live = Live(Dialect(rows=1), print)
     assert sum(block.height for block in read_blocks(path, ["label"], live=live)) > 0
 
 

@@ -12,7 +12,7 @@ from uuid import uuid4
 from labelsieve.errors import InputError
 
 _CLIENT: ContextVar[Any] = ContextVar("client", default=None)
-_PATIENCE, _POLL = 20, 0.005  # seconds
+_PATIENCE, _POLL = 20, 0.005  # seconds: for workers to start, and between looks for a result
 _SHARED_LIBRARIES = ("labelsieve", "sklearn", "numpy", "numba", "polars")
 _unpacked: dict[str, Callable[[Any], Any]] = {}  # on a worker: the work that it last took up
 

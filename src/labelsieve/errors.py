@@ -7,7 +7,17 @@ Choice = TypeVar("Choice")
 
 
 class InputError(ValueError):
-    """The data or a setting cannot be used. The message says why, and what to do."""
+    """The data or a setting cannot be used. The message says why, and what to do.
+
+    Examples
+    --------
+    >>> import labelsieve as ls
+    >>> try:
+    ...     ls.best_triple({"a": [0]}, [0])
+    ... except ls.InputError as error:
+    ...     print(error)
+    A vote of three needs the predictions of at least three models.
+    """
 
 
 def checked_choice(name: str, value: Choice, choices: Iterable[object]) -> Choice:

@@ -19,7 +19,7 @@ f32 = cast(Callable[[Any], float], np.float32)
 i64 = cast(Callable[[Any], int], np.int64)
 u64 = cast(Callable[[Any], int], np.uint64)
 
-_CACHE_LINE = 64
+_CACHE_LINE = 64  # bytes, on x86-64
 
 
 def padded(size: int) -> int:

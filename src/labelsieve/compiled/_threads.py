@@ -13,7 +13,7 @@ from labelsieve import cluster
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-_MOST_THREADS = 8
+_MOST_THREADS = 8  # as many as the detector has folds
 _SCRATCH_BYTES = 2**30  # for all threads together
 
 

@@ -19,7 +19,9 @@ UNKNOWN = 3 * LARGEST  # a missing cell; scikit-learn's ensembles would refuse a
 
 Cells = NDArray[np.float64]
 
+# Each level is a branch of a tree, and a column of the points.
 _MOST_LEVELS, _LEVELS_IN_POINTS = 255, 64
+# More of each would keep more of the text, and slow the decomposition and every distance.
 _TOPICS, _MOST_TERMS, _TOPIC_ROWS = 100, 2**15, 10_000
 
 

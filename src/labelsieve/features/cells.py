@@ -20,8 +20,8 @@ Seconds = TypeVar("Seconds", float, np.ndarray)
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Japanese and Chinese: each character is a word
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 HAS_WORDS = re.compile(rf"[\s{UNSPACED}]")
-_FIRST_DAY_OF_2020 = 18262
-_CACHED_LENGTH = 200
+_FIRST_DAY_OF_2020 = int(np.datetime64("2020-01-01").astype(int))
+_CACHED_LENGTH = 200  # longer texts rarely repeat, and would fill the cache
 
 
 def date_features(seconds: Seconds) -> tuple[Seconds, ...]:

@@ -19,7 +19,7 @@ from labelsieve.io.images import image_bytes
 
 Progress = Callable[[int, int], None]  # items done, and in all
 
-_BATCH = 32
+_BATCH = 32  # more are quicker on a GPU, and take more memory
 
 
 @dataclass(frozen=True)

@@ -28,9 +28,10 @@ from labelsieve.io import Typed, factorized, sparse_entries
 OTHER = 0  # the code of a category that was rare or not seen
 NO_FEATURES = "No column has values that rows share. The table needs features."
 
-_MOST_LEVELS = 10_000
-_FEW_LEVELS = 30
+_MOST_LEVELS = 10_000  # each has its own weights, and the rarest teach the least
+_FEW_LEVELS = 30  # so few are categories, even if they have several words
 _CODE = re.compile(r"(-?(0|[1-9]\d*)(\.\d*[1-9])?)?")  # as a number is printed, or a blank
+# Rows that fix a median well enough, and cells that bound the memory of scaling.
 _SCALING_ROWS, _CELLS_AT_ONCE = 2000, 2**18
 _FARTHEST = 12  # standard deviations
 # A median is a cell, so a scale's figures are rounded. At this many steps, no audit changes by more

@@ -16,6 +16,7 @@ from labelsieve.features.hashed import hashed_columns
 from labelsieve.io import Table, label_codes
 
 _LONGEST_SCALE = 20  # ratings and grades are ordered too, and people do mean them as classes
+# These bound the time of the check; more would show a fainter trend.
 _MOST_ROWS, _MOST_FEATURES, _WORD_BUCKETS, _CATEGORY_BITS = 5000, 256, 128, 4
 _DEGREE = 3  # of the curve along the values: enough to rise, fall and rise again
 _FULL_WEIGHT_ROWS = 20  # so that one common value, such as 40 hours a week, does not decide alone

@@ -11,7 +11,7 @@ from labelsieve.features.screening import holds_images
 from labelsieve.io import Table
 from labelsieve.io.images import decoded, image_bytes
 
-SIDE = 32
+SIDE = 32  # as in CIFAR-10; the time of a fit grows with its square
 
 
 def pixels_of(X: Any, images: str | Path | None) -> NDArray[np.uint8] | None:

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from labelsieve.errors import InputError
 from labelsieve.io.images import decoded
 
-_MOST_TOKENS = 256
+_MOST_TOKENS = 256  # more would read further into a long text, at a cost that grows faster
+# Above the size that image models usually take, and quicker than whole photos.
 _DECODED_PIXELS = 512
 
 

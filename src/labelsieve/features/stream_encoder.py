@@ -25,7 +25,7 @@ from labelsieve.io import MAX_DENSE, plain_cell
 
 LARGEST = 1e30  # a number beyond this size is missing, like infinity
 
-_REMEMBERED_CODES = 10_000
+_REMEMBERED_CODES = 10_000  # saves hashing common texts again, in bounded memory
 
 RowWords = tuple[tuple[int, float], ...]
 

@@ -12,12 +12,12 @@ from labelsieve.features.cells import UNSPACED
 from labelsieve.io import factorized
 
 _TOKEN = rf"[{UNSPACED}]|[\w&&[^{UNSPACED}]]+|[^\w\s.,]"
-BUCKETS = 2**20
-_PIECE_LENGTHS = (3, 4, 5)
-_LONGEST_WORD = 30
+BUCKETS = 2**20  # fewer would merge more terms
+_PIECE_LENGTHS = (3, 4, 5)  # shorter pieces are in most words, and longer ones are nearly words
+_LONGEST_WORD = 30  # longer ones are codes or links, with many useless pieces
 # A long text has words enough, and the pieces of them all would take ten times the memory.
 _WORDS_IN_PIECES = 60
-_TEXTS_AT_ONCE = 20_000
+_TEXTS_AT_ONCE = 20_000  # bounds the memory that their tokens take
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from labelsieve.io._labels import (
     minus_one_beside,
 )
 from labelsieve.io._limits import check_row_count
-from labelsieve.io._live import Habits, Live
+from labelsieve.io._live import Dialect, Live
 from labelsieve.io._names import (
     as_names,
     column_named,
@@ -68,8 +68,8 @@ __all__ = [
     "REPORT_PAGE",
     "Block",
     "CellEdits",
+    "Dialect",
     "Forms",
-    "Habits",
     "LabelReader",
     "Live",
     "Matching",

@@ -11,7 +11,7 @@ import polars as pl
 from labelsieve.io._columns import MIXED
 from labelsieve.io._conventions import Convention
 from labelsieve.io._dates import WrittenDates
-from labelsieve.io._live import Habits
+from labelsieve.io._live import Dialect
 from labelsieve.io._numbers import WrittenNumbers
 from labelsieve.io._request import Request
 
@@ -27,13 +27,15 @@ _DATE_SHAPE = r"^\w{1,9}[-/. ] ?\w{1,9}[-/., ] ?\d"
 class CellReader:
     """Types the text columns of a table's blocks, in order."""
 
-    def __init__(self, request: Request, habits: Habits) -> None:
+    def __init__(self, request: Request, dialect: Dialect) -> None:
         self._request, options = request, request.options
-        self._decimal = Convention("--decimal", ("point", "comma"), options.decimal, habits.decimal)
-        self._order = Convention(
-            "--dates", ("day-first", "month-first"), options.dates, habits.dates
+        self._decimal = Convention(
+            "--decimal", ("point", "comma"), options.decimal, dialect.decimal
         )
-        self._units, self._mixed = habits.units, habits.mixed
+        self._order = Convention(
+            "--dates", ("day-first", "month-first"), options.dates, dialect.dates
+        )
+        self._units, self._mixed = dialect.units, dialect.mixed
 
     def typed(self, frame: pl.DataFrame, lines: pl.Series) -> pl.DataFrame:
         # Two passes: one column may settle how another's doubtful cells are read.

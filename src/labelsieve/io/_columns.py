@@ -20,7 +20,7 @@ MIXED = pl.Struct({"number": pl.Float64, "date": pl.Datetime("us"), "text": pl.S
 SPARSE = pl.List(pl.Struct({"index": pl.UInt32, "value": pl.Float32}))
 
 SPARSE_NAME = "sparse features"
-_SLICE_CELLS, _FEW_ROWS = 2**20, 1024
+_SLICE_CELLS, _FEW_ROWS = 2**20, 1024  # larger slices take more memory, and smaller ones more calls
 
 
 class Typed(NamedTuple):

@@ -15,7 +15,7 @@ from labelsieve.io._names import near_matches
 from labelsieve.io._request import LINE, Request
 
 _SEPARATORS = ",;\t|"
-_SNIFFED_CHARACTERS = 4000
+_SNIFFED_CHARACTERS = 4000  # more show the dialect more surely, but sniffing is slow
 _UNCLOSED = "a double quote is never closed"
 _LIVE_CELL_LINES = 100  # rows wait behind an open quote
 

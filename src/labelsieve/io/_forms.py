@@ -18,7 +18,7 @@ from labelsieve.io._names import list_name, loose_name
 from labelsieve.io._numbered_dates import FORMS, SMALLEST, dates_in, form_of
 
 _VECTOR = "vector"
-_GLANCE = 200
+_GLANCE = 200  # rows; more would slow each column of a wide table
 _MOST = 0.9  # of a column's cells; the rest may be slips, or marks such as 0 for "never"
 
 _NUMBER = r"(?:[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|-?inf|nan|NaN|null|None)"

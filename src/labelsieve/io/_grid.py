@@ -25,9 +25,9 @@ from labelsieve.io._names import (
 )
 from labelsieve.io._request import LINE, Request
 
-HEADER_SEARCH_ROWS = 100
+HEADER_SEARCH_ROWS = 100  # more get past a longer preamble, and delay a live stream's start
 
-_TELLING_CELLS = 20_000
+_TELLING_CELLS = 20_000  # bounds the time of that search in a wide table
 _TOTAL = r"(?i)^\s*(grand )?(totals?|sum|summe|gesamt)\s*:?\s*$"
 
 

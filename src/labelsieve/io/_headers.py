@@ -11,8 +11,8 @@ NO_HEADER = "The table seems to have no header. Add a first row that names the c
 
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
 _STARTS_AS_NUMBER = re.compile(r"\W{0,3}\d")
-_SENTENCE_WORDS = 4
-_LONGEST_UNIT = 20
+_SENTENCE_WORDS = 4  # fewer would take names such as "date of birth" for prose
+_LONGEST_UNIT = 20  # characters; more would take a row of text for a row of units
 
 
 def is_like_data(first: Row, rows: Sequence[Row], besides: int | None = None) -> bool:

@@ -12,6 +12,8 @@ from labelsieve.errors import InputError
 from labelsieve.io._limits import MAX_JSON_ARRAY_GB, check_bytes, check_column_count
 from labelsieve.io._request import LINE, Request
 
+# Characters that show whether rows are sparse, and the rows of a block if they are: a frame grows
+# with their square.
 _GLANCE, _SPARSE_ROWS = 2**14, 256
 _KEY = re.compile(r'"([^"\n]{0,99})" ?:')
 

@@ -14,11 +14,12 @@ from labelsieve.io._cells import MISSING
 
 Matching = Literal["auto", "exact", "loose"]
 
-MAX_CLASSES = 1000
+MAX_CLASSES = 1000  # a transition matrix grows with the square of this
 
 _NO_LABEL = set(MISSING) - {"-"}  # "+" and "-" are common classes
 MINUS_ONE = "-1"
-_NOTES = 5
+_NOTES = 5  # more remarks on the labels would bury the others
+# Higher lets more measurements pass as classes, and lower refuses more codes.
 _FEW_CLASSES, _MANY_FRACTIONS = 30, 100
 
 

@@ -2,14 +2,14 @@
 
 from labelsieve.errors import InputError
 
-MAX_COLUMNS = 100_000
-MAX_ROW_CHARACTERS = 2**24
+MAX_COLUMNS = 100_000  # each column has a cost of its own, however few the rows
+MAX_ROW_CHARACTERS = 2**24  # a row is held whole, so one that never ends would fill the memory
 # Of what is held whole.
 MAX_ROWS = 5_000_000
 MAX_TABLE_GB, MAX_WORKBOOK_GB, MAX_JSON_ARRAY_GB = 16, 4, 1
 
 _IN_PARTS = "Take it in parts, or use `labelsieve learn`, which has none."
-_TELLING_BYTES = 2**26
+_TELLING_BYTES = 2**26  # a smaller part may not be typical of the whole
 
 
 def check_column_count(count: int) -> None:

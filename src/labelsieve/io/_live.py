@@ -8,7 +8,7 @@ import polars as pl
 
 from labelsieve.errors import InputError
 
-IDLE_SECONDS = 0.25
+IDLE_SECONDS = 0.25  # shorter reacts sooner to a stop or an answer, and wakes more often
 
 
 class Reject(NamedTuple):
@@ -18,7 +18,7 @@ class Reject(NamedTuple):
 
 
 @dataclass
-class Habits:
+class Dialect:
     """What a table's rows have shown of how it is written."""
 
     decimal: dict[str, list[str]] = field(default_factory=dict)  # the readings of each column
@@ -33,7 +33,7 @@ class Habits:
 class Live:
     """Malformed records are put in `rejects`, and a block may then have no rows."""
 
-    habits: Habits
+    dialect: Dialect
     on_idle: Callable[[], None]  # called between blocks, while nothing arrives
     rejects: list[Reject] = field(default_factory=list)
 

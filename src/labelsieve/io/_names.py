@@ -9,7 +9,7 @@ from typing import Any
 
 from labelsieve.errors import InputError
 
-_SHOWN = 12
+_SHOWN = 12  # columns in a message, which should fit a few lines
 
 
 def loose_name(name: str) -> str:

@@ -17,7 +17,7 @@ class _Count(NamedTuple):
 
 # The digits' own shape tells these, in any column.
 _DIGITS = {"YYYYMMDD": (1e4, "%Y%m%d"), "YYYYMMDDhhmmss": (1e10, "%Y%m%d%H%M%S")}
-_YEARS = 1900, 2100
+_YEARS = 1900, 2100  # a wider range would take more ordinary numbers for dates
 # A salary or a postcode looks just like these, so the column's name must speak of a date too.
 _COUNTS = {
     "serial day": _Count(10_959, 73_051, 25_569, 86_400e6),  # 1930 to 2099

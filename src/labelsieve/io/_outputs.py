@@ -19,7 +19,7 @@ Inputs = Sequence[str | Path | None]
 Outputs = Mapping[Any, "OutputKind | None"]  # by path, or None for no file
 
 _PERMITTED = ContextVar("permitted", default=0o777)
-_OPENING_BYTES = 2**16
+_OPENING_BYTES = 2**16  # enough for the header that shows a file to be ours
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from labelsieve.io._exports import accepted_only
 from labelsieve.io._forms import Forms, with_both_readings
 from labelsieve.io._json import read_json_array, read_json_lines
 from labelsieve.io._limits import MAX_COLUMNS
-from labelsieve.io._live import CellError, Habits, Live
+from labelsieve.io._live import CellError, Dialect, Live
 from labelsieve.io._names import (
     anchor_among,
     find_column,
@@ -101,12 +101,12 @@ def read_blocks(
     """
     anchor = anchor_among([*roles, *wanted])
     request = Request(anchor, options, note, wanted=wanted, live=live, roles=roles, is_typed=True)
-    habits = live.habits if live else Habits()
-    cells, written = CellReader(request, habits), forms or Forms(habits.units, bool(habits.rows))
+    dialect = live.dialect if live else Dialect()
+    cells, written = CellReader(request, dialect), forms or Forms(dialect.units, bool(dialect.rows))
     note_once = cache(note)
     columns: dict[str, None] = {}
-    unseen = dict.fromkeys(name for name in [*roles, *ignore] if name not in habits.roles)
-    if habits.rows:  # the stream goes on, and its ignored columns were checked when it began
+    unseen = dict.fromkeys(name for name in [*roles, *ignore] if name not in dialect.roles)
+    if dialect.rows:  # the stream goes on, and its ignored columns were checked when it began
         unseen = {name: None for name in unseen if name in roles}
     ignore = [*ignore, *ignore_if_present]
 
@@ -119,7 +119,7 @@ def read_blocks(
                 "Columns with no name in the header are no features. Name one to use it, or pass "
                 f"--id {spare[0]!r} if it names the rows."
             )
-        is_first = not habits.rows and request.share_read is not None
+        is_first = not dialect.rows and request.share_read is not None
         if needs_features and is_first and not (features.width or wanted):
             raise InputError("No column is left to learn from. The table needs features.")
         absent = pl.Series([None] * len(lines), dtype=pl.String)
@@ -148,7 +148,7 @@ def read_blocks(
         for name in list(unseen):
             if found[name] or any(column.startswith(f"{name}.") for column in inside):
                 del unseen[name]
-                habits.roles += [name] if name in roles else []
+                dialect.roles += [name] if name in roles else []
             elif _will_not_come(name, frame, found, request):
                 raise _not_among(name, list(columns), frame)
         block = None
@@ -156,11 +156,11 @@ def read_blocks(
             try:
                 block = block_of(numbered, found, inside)
             except CellError as error:
-                numbered = _set_aside(numbered, error, request, habits)
+                numbered = _set_aside(numbered, error, request, dialect)
         if block is not None or live:
-            habits.rows += len(numbered)
+            dialect.rows += len(numbered)
             yield block or Block(pl.DataFrame(), {}, 0, request.share_read, None)
-    if not habits.rows:
+    if not dialect.rows:
         raise no_rows()
     for name in unseen:
         raise no_such_column(name, list(columns))
@@ -196,13 +196,13 @@ def _single_values(cells: pl.Series, lines: pl.Series) -> pl.Series:
 
 
 def _set_aside(
-    numbered: pl.DataFrame, error: CellError, request: Request, habits: Habits
+    numbered: pl.DataFrame, error: CellError, request: Request, dialect: Dialect
 ) -> pl.DataFrame:
     """The rows without the fault. One that most of a stream's first rows have is no slip."""
     cells, is_bad = numbered[error.column], numbered[LINE].is_in(error.lines.implode())
     if cells.dtype == pl.String:  # equal cells are judged once
         is_bad = cells.is_in(cells.filter(is_bad).implode()).fill_null(False)
-    if request.live is None or not (habits.rows or 2 * is_bad.sum() <= len(numbered)):
+    if request.live is None or not (dialect.rows or 2 * is_bad.sum() <= len(numbered)):
         raise error
     for record in numbered.filter(is_bad).iter_rows(named=True):
         line = record.pop(LINE)

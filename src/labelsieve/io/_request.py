@@ -11,12 +11,29 @@ from labelsieve.io._names import list_name, loose_name
 # The column in which a reader says where each row stands in its file, counting from 1.
 LINE = "\0line"
 
-BLOCK_CELLS = 2**19
+BLOCK_CELLS = 2**19  # larger blocks take more memory, and smaller ones more calls
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Answers for files that cannot speak for themselves."""
+    """How to read a file that does not show it by itself.
+
+    Parameters
+    ----------
+    encoding : str, default="utf-8"
+        The encoding of a text file.
+    decimal : {"point", "comma"}, optional
+        The decimal mark.
+    dates : {"day-first", "month-first"}, optional
+        How to read a date such as 01/02/2024.
+    sheet : str, optional
+        The sheet of a workbook, if several have the label column.
+
+    Examples
+    --------
+    >>> ReadOptions(encoding="cp1252", decimal="comma")
+    ReadOptions(encoding='cp1252', decimal='comma', dates=None, sheet=None)
+    """
 
     encoding: str = "utf-8"
     decimal: Literal["point", "comma"] | None = None

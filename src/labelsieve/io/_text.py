@@ -19,7 +19,7 @@ from labelsieve.io._limits import MAX_ROW_CHARACTERS
 from labelsieve.io._live import IDLE_SECONDS
 from labelsieve.io._request import Request
 
-PIECE_BYTES = 2**22
+PIECE_BYTES = 2**22  # larger pieces take more memory, and smaller ones more calls
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
 

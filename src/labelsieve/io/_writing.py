@@ -26,7 +26,7 @@ _BEING_WRITTEN, _WRITTEN, _TO_REMOVE = ".labelsieve-writing", ".labelsieve-writt
 _SECONDS_TO_WRITE = 600  # ten times what the largest audit takes
 _LONGEST_HEADER = 2**20  # characters; enough for a column for each of 1,000 classes
 _DISK_FAULT = re.compile("No space left on device|Disk quota exceeded|File too large")
-_DECIMALS = 4
+_DECIMALS = 4  # of a chance; more would only lengthen the files
 # What a spreadsheet would run as a formula. A signed number, or a sign alone, is harmless.
 _FORMULA = r"^\s*([=@]|[-+].)"
 

@@ -26,9 +26,9 @@ from labelsieve.io._writing import rounded
 
 START = "0-0"
 
-_BATCH = 5000
-_RESENDABLE_ROWS = 250_000
-_TIMEOUT_SECONDS = 20
+_BATCH = 5000  # entries; more save round trips, and hold up the server for longer
+_RESENDABLE_ROWS = 250_000  # more make up for a longer loss on the server, and take more memory
+_TIMEOUT_SECONDS = 20  # longer bears a slow server, and is slower to notice a dead one
 _ENTRY = "\0entry"
 _PASSING = re.compile("^(BUSY |UNBLOCKED )|Link with MASTER is down")
 # Adds the batch, unless the stream does not end where the sender thinks.

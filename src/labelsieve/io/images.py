@@ -14,11 +14,11 @@ import polars as pl
 from labelsieve.errors import InputError
 
 IMAGE_NAME = r"(?i)\.(jpe?g|png|gif|bmp|tiff?|webp|p[gpb]m)$"
-MAX_IMAGE_BYTES = 2**27
+MAX_IMAGE_BYTES = 2**27  # a file is read whole, and an archive may unpack to any size
 
 _TAR_NAME = r"(?i)\.(tar(\.\w{2,3})?|tgz)$"
 _PARTS = {"train", "training", "val", "valid", "validation", "test", "testing"}
-_THUMBNAIL = 160
+_THUMBNAIL = 160  # pixels; larger ones are easier to judge, and make a page heavier
 
 
 def image_names(source: Path) -> list[str]:

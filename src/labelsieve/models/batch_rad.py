@@ -18,23 +18,40 @@ SELECTIONS = ("rad", "no-sel", "opt-sel", "full-clean", "frozen")
 
 
 class BatchRAD(ClassifierMixin, BaseEstimator):
-    """Zhao et al. (2019): keep the rows of each batch whose labels a quality model predicts.
+    """Keeps the rows of each batch whose labels a quality model predicts.
 
     Both models are fitted afresh to all the rows kept. It takes arrays of numbers, in the order of
     the stream; `named_model("zhao")` takes any table.
 
     Parameters
     ----------
-    selection
-        `"rad"`, or a baseline: `"no-sel"` keeps every row, `"opt-sel"` those whose labels are
+    selection : {"rad", "no-sel", "opt-sel", "full-clean", "frozen"}, default="rad"
+        The method, or a baseline: `"no-sel"` keeps every row, `"opt-sel"` those whose labels are
         right, and `"full-clean"` all with their true classes. Ours: `"frozen"` keeps none. The
         baselines' definitions are our reading of their names.
-    start
+    start : float, default=0.1
         The rows at the start whose labels are right: a number, or a share.
-    batch
-        Rows.
-    quality, classifier
+    batch : int, default=300
+        The rows of each batch.
+    quality, classifier : classifier, optional
         By default 5-NN, and a network with two layers of 28, as in the authors' code.
+    random_state : int, RandomState or None, default=0
+        The seed of the default network.
+
+    Attributes
+    ----------
+    kept_ : ndarray of bool
+        The rows that the classifier learned from.
+
+    References
+    ----------
+    Zhao et al. (2019). Robust Anomaly Detection on Unreliable Data. DSN 2019, 630-637.
+
+    Examples
+    --------
+    >>> X, y = [[0], [9]] * 6, [0, 1] * 5 + [1, 1]
+    >>> BatchRAD(start=8).fit(X, y).kept_[-2:].tolist()
+    [False, True]
     """
 
     def __init__(
@@ -51,7 +68,21 @@ class BatchRAD(ClassifierMixin, BaseEstimator):
 
     @pairs_rows
     def fit(self, X: Any, y: Any, truth: Any = None) -> Self:
-        """`truth` gives the clean start its classes, and two baselines their choice of rows."""
+        """Select rows batch by batch, and fit the classifier to them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            Numbers, in the order of the stream.
+        y : array-like of shape (n_rows,)
+            The given labels.
+        truth : array-like of shape (n_rows,), optional
+            Gives the clean start its classes, and two baselines their choice of rows.
+
+        Returns
+        -------
+        self
+        """
         checked_choice("selection", self.selection, SELECTIONS)
         if truth is None and self.selection in ("opt-sel", "full-clean"):
             raise InputError(f"The baseline {self.selection} needs the true classes, as truth=.")
@@ -76,5 +107,6 @@ class BatchRAD(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class of each row of `X`, which has the columns that were fitted."""
         X = in_fitted_order(X, getattr(self, "columns_", None), "BatchRAD")
         return self.classifier_.predict(np.asarray(X))

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from labelsieve.errors import InputError
 from labelsieve.features.attributes import Attributes
 from labelsieve.features.disclosure import FEWEST_ROWS
+from labelsieve.features.stream_encoder import LARGEST
 from labelsieve.io import NO_LABEL, Targets, pairs_rows
 from labelsieve.models.c45_tree import Ranked, Tree
 from labelsieve.models.estimators import (
@@ -25,7 +26,7 @@ from labelsieve.models.estimators import (
 
 
 class C45(Anonymisable, ClassifierMixin, BaseEstimator):
-    """A decision tree by gain ratio, with pessimistic pruning (Quinlan, 1993).
+    """A decision tree by gain ratio, with pessimistic pruning.
 
     A category gets a branch for each value, and a row with a missing cell goes down all branches
     in part. Where accounts differ it follows Weka's J48, whose defaults these are. It takes the
@@ -34,24 +35,29 @@ class C45(Anonymisable, ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    confidence
+    confidence : float or None, default=0.25
         Lower prunes more. None does not prune.
-    min_rows
+    min_rows : float, default=2
         Two branches of a split must have so many rows.
-    levels
+    levels : sequence of int, optional
         For ensembles that pass on an array of codes: how many each column has, 0 for a number.
-    anonymise
-        As for `named_model`.
+    anonymise : bool, optional
+        Whether to keep only what several rows share, as for `named_model`.
 
     Attributes
     ----------
-    n_leaves_, n_nodes_
+    n_leaves_, n_nodes_ : int
         The size of the tree.
+
+    References
+    ----------
+    Quinlan (1993). C4.5: Programs for Machine Learning.
 
     Examples
     --------
     >>> from sklearn.datasets import load_iris
-    >>> C45().fit(*load_iris(return_X_y=True)).n_leaves_
+    >>> X, y = load_iris(return_X_y=True)
+    >>> C45().fit(X, y).n_leaves_
     5
     """
 
@@ -69,7 +75,21 @@ class C45(Anonymisable, ClassifierMixin, BaseEstimator):
 
     @pairs_rows
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """A weight counts as that many rows. Weights that sum to 1, as in boosting, are shares."""
+        """Grow the tree and prune it.
+
+        Parameters
+        ----------
+        X : table
+            Any table that `audit` takes.
+        y : array-like of shape (n_rows,)
+            The given labels.
+        sample_weight : array-like of shape (n_rows,), optional
+            A weight counts as that many rows. Weights that sum to 1, as in boosting, are shares.
+
+        Returns
+        -------
+        self
+        """
         if self.confidence is not None and not 0 < self.confidence <= 0.5:
             raise InputError(f"confidence is {self.confidence!r}. It must be above 0, up to 0.5.")
         y = checked_labels(self, y)
@@ -80,7 +100,7 @@ class C45(Anonymisable, ClassifierMixin, BaseEstimator):
         else:
             cells, levels = np.asarray(X, float), np.array(self.levels, np.int32)
             if cells.shape[1:] != levels.shape or np.any(
-                (levels > 0) & (levels <= cells) & (cells < 1e30)
+                (levels > 0) & (levels <= cells) & (cells < LARGEST)
             ):
                 raise InputError("X must have a column for each of `levels`, with codes below it.")
             self.n_features_in_, self.columns_ = len(levels), column_names(X)
@@ -104,6 +124,7 @@ class C45(Anonymisable, ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """The chances of the `classes_` for each row of `X`."""
         check_is_fitted(self)
         if self.levels is None:
             X = self.attributes_.cells(checked_table(X), "C45")
@@ -114,6 +135,7 @@ class C45(Anonymisable, ClassifierMixin, BaseEstimator):
         return self.tree_.walk(X)[0]
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class of each row of `X`, which has the columns that were fitted."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 

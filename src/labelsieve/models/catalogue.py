@@ -34,6 +34,7 @@ from labelsieve.models.microaggregation import group_means, micro_groups
 from labelsieve.models.robust import RobustClassifier
 from labelsieve.models.tuning import Tuned
 
+# More axes keep more of a wide table, and slow every distance; more rows slow the search for them.
 _MOST_AXES, _AXES, _AXIS_ROWS = 256, 64, 5000
 _BY_DISTANCE = ("svm", "knn", "1nn", "mlp", "linear", "bayes")
 
@@ -177,15 +178,27 @@ NAMES = (*_OTHERS, *_PLAIN)
 
 
 def named_model(name: str, seed: int | None = 0, anonymise: bool | None = None) -> Any:
-    """An unfitted scikit-learn classifier.
+    """Make a scikit-learn classifier that takes any table.
 
-    `ovo-NAME` fits one for each pair of classes, `robust-NAME` one to the rows that an audit does
-    not flag, and `A+B+C` is a hard vote.
+    Parameters
+    ----------
+    name : str
+        Such as `"c45"`, `"forest"` or `"svm"`. `ovo-NAME` fits one for each pair of classes,
+        `robust-NAME` one to the rows that an audit does not flag, and `A+B+C` is a hard vote.
+    seed : int or None, default=0
+        The `random_state` of the model and all its members.
+    anonymise : bool, optional
+        Whether to keep only what several rows share: rare numbers are rounded, leaves have three
+        rows or more, and `knn` and `svm` learn from means of three. By default it does so within a
+        `RobustClassifier`, which can be saved, and not on its own.
 
-    With `anonymise`, the model keeps only what several rows share: rare numbers are rounded, leaves
-    have three rows or more, and `knn` and `svm` learn from means of three. By default it does so
-    within a `RobustClassifier`, which can be saved, and not on its own.
+    Returns
+    -------
+    classifier
+        Not yet fitted.
 
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True)
     >>> named_model("ovo-c45").fit(X, y).predict(X[:1])

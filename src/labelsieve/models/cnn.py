@@ -16,10 +16,12 @@ from labelsieve.features.pixels import pixels_of
 from labelsieve.io import NO_LABEL, Table, Targets, pairs_rows
 from labelsieve.models.estimators import MatchesColumns, column_names, in_fitted_order
 
-_BATCH, _LEAST_STEPS = 128, 500
-_CHANNELS, _HALVES = (16, 32, 32, 64), (True, False, True, True)  # after each convolution
+_BATCH, _LEAST_STEPS = 128, 500  # a table too small for so many steps gets more epochs
+# After each convolution. More channels would learn finer detail, but slowly without a GPU.
+_CHANNELS, _POOLS = (16, 32, 32, 64), (True, False, True, True)
 _FEWEST_EPOCHS, _MOST_EPOCHS = 8, 12  # with more, any loss learns wrong labels by heart
 _WARM_UP = 0.2  # of the steps, by cross-entropy: a robust loss is slow to start
+# The values published with each loss; for the symmetric one, those for CIFAR-10.
 _GCE_Q, _SYMMETRIC_ALPHA, _SYMMETRIC_A, _HUBER_DELTA, _TUKEY_C = 0.7, 0.1, 4.0, 1.345, 4.685
 LOSSES = ("gce", "symmetric", "mae", "huber", "tukey", "cross_entropy")
 
@@ -33,14 +35,28 @@ class CNN(MatchesColumns, ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    loss
-        As for `online.SGD`, or `"mae"`.
-    epochs
+    loss : {"gce", "symmetric", "mae", "huber", "tukey", "cross_entropy"}, default="gce"
+        All but the last limit how much a wrong label can count.
+    epochs : int, optional
         By default 8, or up to 12 for a small table.
-    rate
+    rate : float, default=0.004
         The peak of the learning rate.
-    images
+    images : str or Path, optional
         The folder or archive that paths start from.
+    random_state : int or None, default=0
+        Fixes the first weights, the order of the rows and their shifts.
+
+    References
+    ----------
+    Zhang and Sabuncu (2018), for the generalised cross-entropy, and Wang et al. (2019), for the
+    symmetric one.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> X, y = load_digits(n_class=2, return_X_y=True)
+    >>> CNN().fit(X[:100], y[:100]).score(X[100:], y[100:]) > 0.9
+    True
     """
 
     def __init__(
@@ -56,6 +72,19 @@ class CNN(MatchesColumns, ClassifierMixin, BaseEstimator):
 
     @pairs_rows
     def fit(self, X: Any, y: Any) -> Self:
+        """Train the network.
+
+        Parameters
+        ----------
+        X : array or table
+            Images, in one of the forms that the class takes.
+        y : array-like of shape (n_rows,)
+            The given labels.
+
+        Returns
+        -------
+        self
+        """
         checked_choice("loss", self.loss, LOSSES)
         torch, pictures = _torch(), self._pictures(X, None)
         names = column_names(X)
@@ -84,6 +113,7 @@ class CNN(MatchesColumns, ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """The chances of the `classes_` for each row of `X`."""
         check_is_fitted(self)
         torch, network = _torch(), self._network(None).eval()
         pictures = self._pictures(X, getattr(self, "columns_", None))
@@ -99,6 +129,7 @@ class CNN(MatchesColumns, ClassifierMixin, BaseEstimator):
             )
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class of each row of `X`, which has the columns that were fitted."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
@@ -125,9 +156,9 @@ class CNN(MatchesColumns, ClassifierMixin, BaseEstimator):
         torch = _torch()
         nn, (height, width, colours) = torch.nn, self.shape_
         layers: list[Any] = []
-        for (into, out), halves in zip(pairwise((colours, *_CHANNELS)), _HALVES, strict=True):
+        for (into, out), pools in zip(pairwise((colours, *_CHANNELS)), _POOLS, strict=True):
             layers += [nn.Conv2d(into, out, 5 if not layers else 3, padding="same", bias=False)]
-            if halves and min(height, width) >= 8 - (out == 64):
+            if pools and min(height, width) >= 8 - (out == 64):
                 layers, height, width = [*layers, nn.MaxPool2d(2)], height // 2, width // 2
             layers += [nn.BatchNorm2d(out), nn.ReLU()]
         network = nn.Sequential(

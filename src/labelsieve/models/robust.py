@@ -44,26 +44,30 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    estimator
+    estimator : classifier, optional
         A classifier of your own, which is fitted to the cleaned rows and is given `X` as it is.
         By default, the committee that judges the labels also predicts.
-    strategy
-        For `estimator`: `"drop"` the flagged rows, `"reweight"` each row by the chance that its
-        label is right, `"relabel"` the flagged rows, or `"keep"` all and judge none.
-    use, embed, images
-        As for `audit`.
-    random_state
+    strategy : {"drop", "reweight", "relabel", "keep"}, default="drop"
+        For `estimator`: drop the flagged rows, reweight each row by the chance that its label is
+        right, relabel the flagged rows, or keep all and judge none.
+    use : sequence of str, default=()
+        Columns to use, even if they seem to be ids or copies of the label.
+    embed : str or sequence of str, optional
+        Pretrained models that turn texts or images into numbers, as for `audit`.
+    images : str or Path, optional
+        The folder or archive that image paths start from.
+    random_state : int, RandomState or None, default=0
         Fixes all random choices.
 
     Attributes
     ----------
-    classes_
+    classes_ : ndarray
         The labels, sorted.
-    p_wrong_, flagged_
+    p_wrong_, flagged_ : ndarray of shape (n_rows,)
         For each training row, as in `audit`. They are not saved.
-    noise_matrix_
-        The chance that each true class (down) gets each label (across).
-    left_out_
+    noise_matrix_ : ndarray of shape (n_classes, n_classes)
+        The transition matrix: the chance that each true class (down) gets each label (across).
+    left_out_ : dict
         The columns that were taken for ids, paths or records of the label, each with which.
 
     Examples
@@ -71,8 +75,9 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True)
     >>> y[0] = 2
-    >>> RobustClassifier().fit(X, y).predict(X[:1])
-    array([0])
+    >>> model = RobustClassifier().fit(X, y)
+    >>> model.predict(X[:1]), model.flagged_[:1]
+    (array([0]), array([ True]))
     """
 
     def __init__(
@@ -96,9 +101,24 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
     def fit(
         self, X: Any, y: Any, groups: Any = None, trusted: Any = False, original: Any = None
     ) -> Self:
-        """Rows of one of the `groups` do not vouch for each other. `trusted` is a mask of rows.
+        """Judge the labels, and learn from them accordingly.
 
-        If a review corrected those, pass the labels as they were before it as `original`.
+        Parameters
+        ----------
+        X : table
+            Any table that `audit` takes.
+        y : array-like of shape (n_rows,)
+            The given labels.
+        groups : array-like of shape (n_rows,), optional
+            Rows of one group do not vouch for each other.
+        trusted : array-like of bool, default=False
+            The rows whose labels are known to be right.
+        original : array-like of shape (n_rows,), optional
+            If a review corrected the trusted rows, the labels as they were before it.
+
+        Returns
+        -------
+        self
         """
         self.fit_and_judge(X, checked_labels(self, y), groups, trusted, original, None)
         return self
@@ -176,7 +196,18 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
 
     @available_if(lambda self: self.estimator is None or hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """The chance of each true class, in the order of `classes_`."""
+        """The chance of each true class.
+
+        Parameters
+        ----------
+        X : table
+            New rows, with the columns that were fitted.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            In the order of `classes_`.
+        """
         check_is_fitted(self)
         if default := DefaultModel.within(vars(self)):
             return default.proba(checked_table(X), self._choices())
@@ -189,14 +220,30 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
         return proba
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest true class. The columns of a frame are matched by name."""
+        """The likeliest true class.
+
+        Parameters
+        ----------
+        X : table
+            New rows. The columns of a frame are matched by name.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
         check_is_fitted(self)
         if hasattr(self, "estimator_"):
             return self.estimator_.predict(self._in_fitted_order(X))
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
     def find_images_in(self, images: str | Path | None) -> None:
-        """Where paths start from, also for the models within."""
+        """Say where image paths start from, also to the models within.
+
+        Parameters
+        ----------
+        images : str, Path or None
+            A folder or an archive.
+        """
         for part in [self, *parts_of(self)]:
             if hasattr(part, "images"):
                 part.images = images if part is self or part.images is not None else None
@@ -218,7 +265,23 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
         )
 
     def save(self, path: str | Path, with_rows: bool = False) -> None:
-        """Write the fitted model. An `estimator` that keeps its training rows needs `with_rows`."""
+        """Write the fitted model.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file to write.
+        with_rows : bool, default=False
+            Whether to save a model even if it holds its training rows.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> RobustClassifier().fit(X, y).save("iris.model")
+        >>> RobustClassifier.load("iris.model").predict(X[:1])
+        array([0])
+        """
         check_is_fitted(self)
         write_model(Path(path), self.__dict__, with_rows)
 
@@ -226,7 +289,16 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
     def load(cls, path: str | Path, trusted_types: Sequence[str] = ()) -> Self:
         """Read what `save` or `labelsieve train` wrote. No code in the file is run.
 
-        `trusted_types` names those in a wrapped estimator that skops does not trust by itself.
+        Parameters
+        ----------
+        path : str or Path
+            The model's file.
+        trusted_types : sequence of str, default=()
+            The types in a wrapped estimator that you trust, though skops does not by itself.
+
+        Returns
+        -------
+        RobustClassifier
         """
         model = cls()
         model.__dict__.update(read_model(Path(path), trusted_types))

@@ -16,10 +16,24 @@ def vote_of(first: Any, second: Any, third: Any) -> NDArray[Any]:
 
 
 def best_triple(predictions: Mapping[str, Any], labels: Any) -> tuple[str, float]:
-    """The best vote of three on held-out rows, as a name for `named_model`, and its accuracy.
+    """Find the best vote of three models. None is fitted, and the most accurate breaks ties.
 
-    The labels may be noisy. No model is fitted, and the most accurate member breaks ties.
+    Parameters
+    ----------
+    predictions : mapping of str to array-like
+        What each model, by its name, predicts for held-out rows.
+    labels : array-like
+        The labels of those rows, which may be noisy.
 
+    Returns
+    -------
+    name : str
+        The vote, as `named_model` takes it.
+    accuracy : float
+        The share of the labels that it predicts.
+
+    Examples
+    --------
     >>> best_triple({"a": [0, 0, 1], "b": [0, 1, 0], "c": [1, 0, 0], "d": [1, 1, 1]}, [0, 0, 0])
     ('a+b+c', 1.0)
     """

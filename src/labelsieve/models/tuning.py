@@ -23,7 +23,7 @@ RANGES: dict[str, dict[str, tuple[float, float]]] = {
     "C45": {"confidence": (0.005, 0.5), "min_rows": (1, 50)},
     "CNN": {"rate": (3e-4, 0.03)},
 }
-_VALIDATION_SHARE = 0.25
+_VALIDATION_SHARE = 0.25  # more ranks the settings more surely, and leaves less to fit them on
 
 
 def ranges_of(estimator: Any) -> dict[str, tuple[float, float]]:
@@ -41,10 +41,27 @@ class Tuned(ClassifierMixin, BaseEstimator):
     Those rows' labels are as noisy as the rest. Under even noise that still ranks the settings
     rightly, and no clean label has to be bought.
 
+    Parameters
+    ----------
+    estimator : classifier
+        A tree, forest, network, SVM, logistic regression or k-NN, or a model that holds some.
+    trials : int, default=20
+        How many settings to try.
+    random_state : int or None, default=0
+        Fixes the held-out rows and the search.
+
     Attributes
     ----------
-    settings_
+    settings_ : dict
         The best that were found. The estimator's own are tried first.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> from labelsieve import C45
+    >>> sorted(Tuned(C45(), trials=2).fit(X, y).settings_)
+    ['confidence', 'min_rows']
     """
 
     def __init__(self, estimator: Any, trials: int = 20, random_state: int | None = 0) -> None:
@@ -52,6 +69,19 @@ class Tuned(ClassifierMixin, BaseEstimator):
 
     @pairs_rows
     def fit(self, X: Any, y: Any) -> Self:
+        """Search for the best settings, and fit the estimator with them.
+
+        Parameters
+        ----------
+        X : table
+            Any that the estimator takes.
+        y : array-like of shape (n_rows,)
+            The given labels.
+
+        Returns
+        -------
+        self
+        """
         try:
             import optuna
         except ModuleNotFoundError as error:
@@ -80,10 +110,12 @@ class Tuned(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class of each row of `X`, which has the columns that were fitted."""
         return self.estimator_.predict(self._in_fitted_order(X))
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """The chances of the `classes_` for each row of `X`."""
         return self.estimator_.predict_proba(self._in_fitted_order(X))
 
     def _in_fitted_order(self, X: Any) -> Any:

@@ -44,10 +44,46 @@ def predict(
     on_note: Callable[[str], None] = lambda message: None,
     on_progress: Callable[[int, int], None] = lambda done, count: None,
 ) -> int:
-    """Write `row, predicted, confidence` and count the rows: the Python form of the command.
+    """Predict a file with a saved model: the Python form of `labelsieve predict`.
 
-    `model` is what `train` or a learner's `save` wrote, or the folder of `learn --state`.
-    `on_rows` is called with each block of results, and the share of the input read if known.
+    Parameters
+    ----------
+    model : str or Path
+        What `train` or a model's `save` wrote, or the folder of `learn --state`.
+    source : str or Path
+        A table, a folder or archive of images, or `"-"` for standard input.
+    out : str or Path, optional
+        The file to write, with the columns `row`, `predicted` and `confidence`.
+    id : str, optional
+        A column to copy into the results.
+    all_classes : bool, default=False
+        Whether to add the chance of each class.
+    images : str or Path, optional
+        The folder or archive that image paths start from.
+    options : ReadOptions, optional
+        How to read `source`.
+    on_rows : callable, optional
+        Called with each block of results, and the share of the input read if known.
+    on_note : callable, optional
+        Called with each remark on the input.
+    on_progress : callable, optional
+        Called with the numbers of texts or images embedded so far and in all.
+
+    Returns
+    -------
+    int
+        The number of rows.
+
+    Examples
+    --------
+    >>> import labelsieve as ls
+    >>> table = pl.DataFrame({"size": [1.5, 2.5, 8.5, 9.5] * 5})
+    >>> ls.RobustClassifier().fit(table, list("aabb" * 5)).save("sizes.model")
+    >>> table.write_csv("new.csv")
+    >>> ls.predict("sizes.model", "new.csv", out="predicted.csv")
+    20
+    >>> "".join(pl.read_csv("predicted.csv")["predicted"][:4])
+    'aabb'
     """
     out, model = None if out is None else Path(out), Path(checked_path(model))
     inputs = [checked_path(source), *(model.iterdir() if model.is_dir() else [model])]

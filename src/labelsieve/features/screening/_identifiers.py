@@ -14,8 +14,8 @@ from labelsieve.io.images import IMAGE_NAME
 
 ID, ROW_NUMBER, PATH = "an id", "a row number", "a file path"
 
-_FEWEST_ROWS = 20
-_GLANCE = 2000
+_FEWEST_ROWS = 20  # in fewer, honest values are often all distinct by chance
+_GLANCE = 2000  # rows, which tell a share to within about 0.01
 _DISTINCT = 0.8  # copied rows repeat their ids
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|idx|no|nr)([\W_]*$))|[a-z]I[dD]$")
 _PATH = r"[/\\].*\.\w{2,4}$"

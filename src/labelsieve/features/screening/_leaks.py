@@ -8,7 +8,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from labelsieve.features.screening._opinion import Opinion
+from labelsieve.features.screening._kernel_ridge import KernelRidge
 from labelsieve.features.screening._suspects import (
     Codes,
     Suspect,
@@ -22,8 +22,8 @@ from labelsieve.io import Targets, Typed
 
 LABEL_COPY, LABEL_ORDER = "a copy of the label", "the order of labelling"
 
-_FEWEST_ROWS = 20
-_SAMPLE = 800  # rows; the cost of an `Opinion` grows with the cube of this
+_FEWEST_ROWS = 20  # in fewer, an honest column often tells every label by chance
+_SAMPLE = 800  # rows; the cost of a `KernelRidge` grows with the cube of this
 _RECORDS = (
     "names",
     "code",
@@ -55,11 +55,11 @@ def leaks(columns: Sequence[Typed], targets: Targets) -> dict[Hashable, str]:
         if tried := [one for one in held_out if one.column.name not in found]:
             hidden = {*found, *(one.column.name for one in tried)}
             others = [column for column in columns if column.name not in hidden]
-            opinion = Opinion.of(others, rows, labels, len(targets.classes))
+            ridge = KernelRidge.of(others, rows, labels, len(targets.classes))
             found |= {
                 one.column.name: LABEL_ORDER if one.form in ("time", "count") else LABEL_COPY
                 for one in tried
-                if others and _is_leak(one, opinion, labels)
+                if others and _is_leak(one, ridge, labels)
             }
     return found
 
@@ -71,34 +71,34 @@ def _flawless(suspects: Sequence[Suspect], labels: Codes) -> list[Suspect]:
     return coarser + (measured if len(measured) <= _MOST_AT_ONCE else [])
 
 
-def _is_leak(suspect: Suspect, opinion: Opinion, labels: Codes) -> bool:
-    theirs = np.sum(suspect.merged[opinion.guess] != suspect.merged[labels])
+def _is_leak(suspect: Suspect, ridge: KernelRidge, labels: Codes) -> bool:
+    theirs = np.sum(suspect.merged[ridge.guess] != suspect.merged[labels])
     share = (suspect.misses + 0.1) / (theirs + 0.1)
     if suspect.form == "names" and suspect.misses < _FEW * misses_of_guessing(labels):
         return bool(share < _BETTER)
     if suspect.form not in _RECORDS:
-        is_cleared = _is_backed(suspect, opinion, labels) or _is_followed(suspect, opinion, labels)
-        return share < _FLAWLESS and not is_cleared and _shares_mistakes(suspect, opinion, labels)
-    if share < _BETTER and _shares_mistakes(suspect, opinion, labels):
+        is_cleared = _is_backed(suspect, ridge, labels) or _is_followed(suspect, ridge, labels)
+        return share < _FLAWLESS and not is_cleared and _shares_mistakes(suspect, ridge, labels)
+    if share < _BETTER and _shares_mistakes(suspect, ridge, labels):
         return True
-    if _is_backed(suspect, opinion, labels) or _is_followed(suspect, opinion, labels):
+    if _is_backed(suspect, ridge, labels) or _is_followed(suspect, ridge, labels):
         return False
     # With nothing else to go by, a number may be all that the label rests on. A time hardly is.
-    return bool(share < _FAR_BETTER and (opinion.is_informed or suspect.form == "time"))
+    return bool(share < _FAR_BETTER and (ridge.is_informed or suspect.form == "time"))
 
 
-def _shares_mistakes(suspect: Suspect, opinion: Opinion, labels: Codes) -> bool:
+def _shares_mistakes(suspect: Suspect, ridge: KernelRidge, labels: Codes) -> bool:
     """Whether the column sides with labels that the other columns find plainly wrong.
 
     Where classes merely overlap, the others err far less in the rows that they are surest of.
     Wrong labels are as common there as anywhere.
     """
     given = suspect.merged[labels]
-    is_doubted = suspect.merged[opinion.guess] != given
+    is_doubted = suspect.merged[ridge.guess] != given
     is_shared = is_doubted & (suspect.guess == labels)
-    _, middling, surest = np.array_split(np.argsort(opinion.margin), 3)
+    _, middling, surest = np.array_split(np.argsort(ridge.margin), 3)
     # At this strength, normal classes that overlap give the surest 0.4 of the middling's errors.
-    is_strong = opinion.is_graded and is_doubted.sum() < 0.55 * misses_of_guessing(given)
+    is_strong = ridge.is_graded and is_doubted.sum() < 0.55 * misses_of_guessing(given)
     shared = is_shared[surest].sum()
     return bool(
         is_strong
@@ -107,27 +107,27 @@ def _shares_mistakes(suspect: Suspect, opinion: Opinion, labels: Codes) -> bool:
     )
 
 
-def _is_backed(suspect: Suspect, opinion: Opinion, labels: Codes) -> bool:
+def _is_backed(suspect: Suspect, ridge: KernelRidge, labels: Codes) -> bool:
     """Whether the column contradicts labels, and the others take its side as often as theirs."""
-    guess = opinion.guess[is_missed := suspect.guess != labels]
+    guess = ridge.guess[is_missed := suspect.guess != labels]
     backed, refuted = np.sum(guess == suspect.guess[is_missed]), np.sum(guess == labels[is_missed])
     return bool(is_missed.any() and backed >= refuted)
 
 
-def _is_followed(suspect: Suspect, opinion: Opinion, labels: Codes) -> bool:
+def _is_followed(suspect: Suspect, ridge: KernelRidge, labels: Codes) -> bool:
     """Whether, within a class, the others lean toward the classes that the column's value nears.
 
     So it is when the label comes from the column. A record of the label knows no such degrees.
     """
     if suspect.form in ("code", "coarser") or suspect.column.kind == "text":
         return False
-    sizes = np.maximum(np.bincount(labels, minlength=opinion.shares.shape[1]), 1)
+    sizes = np.maximum(np.bincount(labels, minlength=ridge.shares.shape[1]), 1)
 
     def means(values: Values) -> Values:
         return np.bincount(labels, values, len(sizes)) / sizes
 
     ranks = np.searchsorted(np.sort(suspect.values), suspect.values).astype(float)
-    leaning = opinion.shares @ means(ranks)
+    leaning = ridge.shares @ means(ranks)
     own, theirs = (values - means(values)[labels] for values in (ranks, leaning))
     # Three standard errors of a correlation.
     return bool(own @ theirs > 3 * np.sqrt((own @ own) * (theirs @ theirs) / len(labels)))
@@ -136,4 +136,4 @@ def _is_followed(suspect: Suspect, opinion: Opinion, labels: Codes) -> bool:
 def tells_labels(columns: Sequence[Typed], given: Codes, classes: int) -> bool:
     """Whether the columns together predict the labels beyond luck."""
     rows = balanced_rows(given, _SAMPLE)
-    return Opinion.of(columns, rows, given[rows], classes).is_informed
+    return KernelRidge.of(columns, rows, given[rows], classes).is_informed

@@ -32,7 +32,7 @@ _GLANCE = 256  # rows, which tell a share of misses to within about 0.03
 # Of the misses of guessing. By `_neighbours_guess`, a column of pure noise makes 0.5 or more.
 _MOST_MISSES = 0.25
 _EXACT = 1 / 200  # of the misses of guessing: a slip or two in a table of ordinary size
-_VALUES_A_CLASS = 4
+_VALUES_A_CLASS = 4  # with more, a column is treated as a measurement and not as a code
 _FIRST_TIMESTAMP = 1e8  # seconds since 1970, from 1973 on
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from labelsieve.errors import InputError
-from labelsieve.io import Habits, Part, Spellings
+from labelsieve.io import Dialect, Part, Spellings
 from labelsieve.io.broker import Published
 from labelsieve.metrics import Agreement, Checks, Windows
 from labelsieve.online import Monitor
@@ -31,7 +31,7 @@ class Job:
     position: Position = field(default_factory=Position)
     entries: dict[str, str] = field(default_factory=dict)
     entries_passed: dict[str, int] = field(default_factory=dict)  # read, or removed unread
-    habits: Habits = field(default_factory=Habits)
+    habits: Dialect = field(default_factory=Dialect)
     # Where the outputs stand.
     out: Mark | None = None
     published: Published | None = None
@@ -63,7 +63,7 @@ PARTS = {
     "Counts": Part(
         Counts, "labelled flagged late pending expired unmatched asked answered rejected lost"
     ),
-    "Habits": Part(Habits, "decimal dates units mixed roles rows"),
+    "Habits": Part(Dialect, "decimal dates units mixed roles rows"),
     "Held": Part(Held, "features facts"),
     "Mark": Part(Mark, "name size crc columns"),
     "Position": Part(Position, "rows digest"),

@@ -17,19 +17,21 @@ from labelsieve.metrics.matrices import pair_counts
 
 Block = NDArray[np.float32]
 
+# Finer would see more of each column, but leave few of the sampled rows in each bin, category or
+# bucket.
 _BINS, _MOST_LEVELS, _BUCKETS = 8, 64, 4096
 _WORD = rf"[{UNSPACED}]|\w+"
 _RIDGE = 1.0  # large, so that a row's wrong label sways its neighbours little
 
 
 @dataclass(frozen=True)
-class Opinion:
+class KernelRidge:
     shares: Values  # row, class; roughly chances
     is_informed: bool  # whether it beats the classes' shares by more than luck would
     is_graded: bool  # whether it has degrees of sureness, which one or two flags cannot give
 
     @classmethod
-    def of(cls, columns: Sequence[Typed], rows: Rows, labels: Codes, classes: int) -> "Opinion":
+    def of(cls, columns: Sequence[Typed], rows: Rows, labels: Codes, classes: int) -> "KernelRidge":
         given = np.eye(classes)[labels]
         prior = given.mean(axis=0)
         blocks = list(_blocks(columns, rows, labels))
