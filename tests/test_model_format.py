@@ -26,6 +26,11 @@ def test_a_model_of_format_3_still_predicts_the_same(name, tmp_path):
     assert written.to_numpy() == pytest.approx(expected, abs=0.002)
 
 
+def test_an_older_model_keeps_the_verdicts_that_it_was_saved_with():
+    model = ls.RobustClassifier.load(STORED.parent / "model-2" / "robust.model")
+    assert model.flagged_.any() and np.array_equal(model.flagged_, model.p_wrong_ > 0.5)
+
+
 FITTED = {
     "RobustClassifier": lambda: [
         ls.RobustClassifier(),

@@ -45,7 +45,8 @@ def read_model(path: Path, trusted_types: Sequence[str] = ()) -> dict[str, Any]:
             content = read("estimator.skops")
             wrapped = estimator_storage.loaded(content, header["scikit-learn"], trusted_types)
             stored |= {key: wrapped[key] for key in _WRAPPED}
-        attributes = {name: stored[key] for key, name in _FIELDS.items() if key in stored}
+        # Formats 1 and 2 have keys that are no longer written.
+        attributes = {_FIELDS.get(key, key): value for key, value in stored.items()}
         if is_wrapper == bool(default := DefaultModel.within(attributes)):
             raise ValueError("it holds two models, or none")
         if default:
