@@ -5,7 +5,7 @@ import click
 
 import labelsieve as ls
 from labelsieve.cli import _options as options
-from labelsieve.cli._printing import progress_bar, reporting, row_printer
+from labelsieve.cli._printing import progress_bar, row_printer
 from labelsieve.cli._summaries import print_stream
 
 
@@ -115,6 +115,5 @@ def learn(
         except KeyboardInterrupt:
             raise SystemExit(130) from None
     if report is not None:
-        with reporting([source, settings["trusted"]]):
-            ls.write_report(summary, report)
+        ls.write_report(summary, report)
     print_stream(summary, as_json)

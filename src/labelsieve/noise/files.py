@@ -64,9 +64,9 @@ def corrupt_file(
     out, specs = Path(out), specs_of(noise)
     truth = beside(out, ".truth.csv")
     own = TableSource.of(source, label, id=id, ignore=ignore, labels=labels, options=options)
-    inputs = [source, *(s.matrix for s in specs if isinstance(s.matrix, str))]
+    inputs = [own.path, *(s.matrix for s in specs if isinstance(s.matrix, str))]
     with guarding({out: _NOISY, truth: _TRUTH}, inputs), tempfile.TemporaryDirectory() as folder:
-        if source == "-":  # it is read twice
+        if own.path == "-":  # it is read twice
             own = replace(own, path=str(Path(folder, "input")))
             with Path(own.path).open("wb") as copy:
                 shutil.copyfileobj(sys.stdin.buffer, copy)

@@ -1,8 +1,9 @@
 """Reports: each is one HTML file, with no scripts and no outside requests."""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import jinja2
 import numpy as np
@@ -22,23 +23,32 @@ if TYPE_CHECKING:
     from labelsieve.studies.planning.advice import Plan
     from labelsieve.studies.stress_result import Stress
 
-_CLASSES_SHOWN, _EVENTS_SHOWN = 12, 20
+_CLASSES_SHOWN, _EVENTS_SHOWN = 12, 20  # more would not fit a page; --json has them all
 
 
 def write_report(
     summary: "Audit | AuditSummary | StreamSummary | Stress | Plan", path: str | Path
 ) -> None:
     """Write the page for what `audit`, `audit_file`, `learn`, `stress` or `plan` returned."""
-    kinds = (
-        kind.__name__ for kind in type(summary).__mro__ if kind.__module__.startswith("labelsieve.")
+    if _is_instance(summary, "review.audit", "Audit"):
+        summary = cast("Audit", summary).summary()
+    for module, name, make in _PAGES:
+        if _is_instance(summary, module, name):
+            _write_page(summary, *make(summary), Path(path))
+            return
+    raise InputError(
+        f"A {type(summary).__name__} has no report. Pass what audit, audit_file, learn, stress "
+        "or plan returned."
     )
-    if (make := next(filter(None, map(_PAGES.get, kinds)), None)) is None:
-        raise InputError(
-            f"A {type(summary).__name__} has no report. Pass what audit, audit_file, learn, stress "
-            "or plan returned."
-        )
-    name, parts = make(summary)
-    parts = {"summary": summary, "permissions": 0o777} | parts
+
+
+def _is_instance(value: object, module: str, name: str) -> bool:
+    """Imports nothing: if the class's module has not been loaded, it can have no instance."""
+    loaded = sys.modules.get(f"labelsieve.{module}")
+    return loaded is not None and isinstance(value, getattr(loaded, name))
+
+
+def _write_page(summary: Any, template: str, parts: dict[str, Any], path: Path) -> None:
     pages = jinja2.Environment(
         loader=jinja2.ChoiceLoader(
             [
@@ -53,11 +63,11 @@ def write_report(
     )
     pages.filters.update(percent="{:.1%}".format, grouped="{:,.0f}".format, shares=noise_matrix)
     pages.filters["whole_percent"] = "{:.0%}".format
-    page = pages.get_template(name).render(parts)
+    page = pages.get_template(template).render(parts, summary=summary)
     with (
-        permitting(parts["permissions"]),
-        guarding({Path(path): REPORT_PAGE}, []),
-        replacing(Path(path)) as temporary,
+        permitting(summary.permissions),
+        guarding({path: REPORT_PAGE}, []),
+        replacing(path) as temporary,
     ):
         temporary.write_text(page, encoding="utf-8")
 
@@ -65,7 +75,7 @@ def write_report(
 def _audit_page(summary: "AuditSummary") -> tuple[str, dict[str, Any]]:
     assessed = [k for k, found in enumerate(summary.per_class) if found.errors is not None]
     shown = [k for k in _most_mixed_up(summary.joint) if k in assessed]
-    return "audit.html", {"summary": summary, "shown": shown, "permissions": summary.permissions}
+    return "audit.html", {"shown": shown}
 
 
 def _stream_page(summary: "StreamSummary") -> tuple[str, dict[str, Any]]:
@@ -100,11 +110,9 @@ def _most_mixed_up(counts: NDArray[np.float64]) -> list[int]:
     return sorted(np.argsort(-involved)[:_CLASSES_SHOWN].tolist())
 
 
-# By the class's name, since importing the classes would load every job's libraries.
-_PAGES: dict[str, Callable[[Any], tuple[str, dict[str, Any]]]] = {
-    "Audit": lambda audit: _audit_page(audit.summary()),
-    "AuditSummary": _audit_page,
-    "StreamSummary": _stream_page,
-    "Stress": stress_page,
-    "Plan": plan_page,
-}
+_PAGES: list[tuple[str, str, Callable[[Any], tuple[str, dict[str, Any]]]]] = [
+    ("review.summary", "AuditSummary", _audit_page),
+    ("online.learning.summary", "StreamSummary", _stream_page),
+    ("studies.stress_result", "Stress", stress_page),
+    ("studies.planning.advice", "Plan", plan_page),
+]

@@ -23,6 +23,7 @@ from labelsieve.io import (
     Targets,
     guarding,
     json_kind,
+    permissions_of,
     replacing_together,
     results_kind,
     table_writer,
@@ -83,9 +84,9 @@ def stress_file(
         options=options,
     )
     with _guarding(folder, _STRESS_FILES, own.files):
-        table = screened(read_labelled(own, note), use, note)
+        table = screened(read_labelled(own, note), own.use, note)
         X, y = _features(table, table.classes, own, note), numbered(table.classes)
-        settings |= {"groups": table.groups, "use": use, "cache": folder / _FINISHED}
+        settings |= {"groups": table.groups, "use": own.use, "cache": folder / _FINISHED}
         found = _named(stress(X, y, **settings), own, note)
         _write(folder, {"table.csv": found.table, "runs.csv": found.runs}, found.as_dict())
     return found
@@ -126,15 +127,15 @@ def plan_file(
         options=options,
     )
     with _guarding(folder, _PLAN_FILES, [*own.files, checked_path(tiers)]):
-        prices = read_tiers(tiers, options)
-        table = screened(read_labelled(own, note), use, note)
+        prices = read_tiers(tiers, own.options)
+        table = screened(read_labelled(own, note), own.use, note)
         y, cast = (table.classes, None) if votes is None else read_votes(own, table, note)
         X = _features(table, y, own, note)
         if not models:
             is_pixels = not isinstance(X, pl.DataFrame)
             models = [*MODELS, "cnn"] if is_pixels and find_spec("torch") else MODELS
         settings |= {"votes": cast and cast.frame, "models": models, "groups": table.groups}
-        settings |= {"use": use, "cache": folder / _FINISHED}
+        settings |= {"use": own.use, "cache": folder / _FINISHED}
         found = _named(plan(X, y if y.count() else None, prices, **settings), own, note)
         _write(folder, {"plan.csv": found.table()}, found.as_dict())
     return found
@@ -166,9 +167,10 @@ def _features(table: Labelled, y: pl.Series, source: TableSource, note: Notes) -
 
 
 def _named(found: Any, source: TableSource, note: Notes) -> Any:
+    """Call while the inputs are guarded, so that the result knows how private they are."""
     for message in found.notes:
         note(message)
-    return replace(found, source=source.name, notes=note.all)
+    return replace(found, source=source.name, notes=note.all, permissions=permissions_of([]))
 
 
 def _write(folder: Path, tables: dict[str, pl.DataFrame], summary: dict[str, Any]) -> None:

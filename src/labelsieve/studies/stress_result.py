@@ -45,6 +45,7 @@ class Stress:
     is_stream: bool
     notes: list[str]
     source: str = "your table"
+    permissions: int = 0o777  # the most that a report may have, to be as private as the input
 
     def means(self) -> pl.DataFrame:
         """A row for each noise, model, filter and level, and a column for each measure."""
@@ -70,7 +71,9 @@ class Stress:
         return self.table["noise"].unique(maintain_order=True).to_list()
 
     def as_dict(self) -> dict[str, Any]:
-        plain = {name: value for name, value in vars(self).items() if name != "runs"}
+        plain = {
+            name: value for name, value in vars(self).items() if name not in ("runs", "permissions")
+        }
         return plain | {
             "table": self.table.to_dicts(),
             "forecasts": list(map(asdict, self.forecasts)),

@@ -1,42 +1,40 @@
 """Learn from a file, a pipe or a Redis stream."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing
-from functools import partial
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import polars as pl
 
 from labelsieve.errors import InputError, Notes
 from labelsieve.io import (
-    Forms,
     LabelReader,
     Matching,
     ReadOptions,
     Spellings,
-    as_names,
     guarding,
     ignored_columns,
     loose_name,
+    permissions_of,
     read_blocks,
+    stacked,
 )
-from labelsieve.io.broker import Address, is_broker
-from labelsieve.io.source import checked_path, source_name
+from labelsieve.io.source import TableSource
 from labelsieve.online import Event, Learner, RADActive
 from labelsieve.online._active import Oracle
 from labelsieve.online.checkpoints import described
-from labelsieve.online.learning.appending import check_appendable
 from labelsieve.online.learning.job import Job
-from labelsieve.online.learning.locks import writing_alone
-from labelsieve.online.learning.loop import Loop, Setup
-from labelsieve.online.learning.outputs import OUTPUT_KINDS, Outputs, Targets
+from labelsieve.online.learning.loop import Loop, Setup, stream_of
+from labelsieve.online.learning.order import LabelOrder
+from labelsieve.online.learning.outputs import Outputs, Targets
 from labelsieve.online.learning.run import Roles, Run
-from labelsieve.online.learning.state import REJECTS, locked, own_files, read_state
-from labelsieve.online.learning.stopping import Stopped
+from labelsieve.online.learning.screening import Screen, Screened
+from labelsieve.online.learning.state import locked, own_files, read_state, writing_alone
 from labelsieve.online.learning.summary import StreamSummary
 from labelsieve.online.learning.tracker import Tracker
-from labelsieve.online.learning.trusted import learn_trusted
 from labelsieve.online.methods import learner_named
 
 
@@ -112,24 +110,17 @@ def learn(
         Called with each remark on the input, and with each change as it is found and named.
     """
     ignore, state = ignored_columns(ignore, label), None if state is None else Path(state)
-    use, source = as_names(use), checked_path(source)
+    table = TableSource.of(
+        source, label, id=id, ignore=ignore, use=use, labels=labels, options=options
+    )
     roles = Roles(label, id, truth, oracle if isinstance(oracle, str) else None)
-    if id is not None and loose_name(id) == loose_name(label):
-        raise InputError(f"{label!r} is the label, so it cannot be the id.")
-    stream = Address.of(str(source)) if is_broker(source) else None
-    is_live = bool(stream) or source == "-" or Path(source).is_fifo()
-    targets = _targets(out, rejects, counters, stream, state)
-    inputs = [None if stream else source, trusted, *(own_files(state) if state else ())]
-    written = [targets.out, targets.rejects if is_live else None, targets.counters]
-    files = {
-        path: kind
-        for path, kind in zip(written, OUTPUT_KINDS, strict=True)
-        if isinstance(path, Path)
-    }
+    targets = Targets.of(out, rejects, counters, stream_of(table), state)
     learner = learner_named(method, seed) if isinstance(method, str) else method
     oracle = oracle or getattr(learner, "oracle", None)
     asks = ask is not None or isinstance(learner, RADActive)
     _check_expert(asks, oracle, ask_at_random, state)
+    has_person = asks and oracle is None
+    setup = Setup(table, targets, state, checkpoint_every, drain, keep_order, has_person)
     settings = {
         "label": loose_name(label),
         "id": id and loose_name(id),
@@ -139,100 +130,72 @@ def learn(
     }
 
     with ExitStack() as stack:
-        stack.enter_context(guarding(files, inputs))
-        if state is not None:
-            described(learner)  # refuses one that cannot be saved
-            stack.enter_context(locked(state))
-        for path in files:
-            stack.enter_context(writing_alone(path))
-        saved = state and read_state(state)
-        if saved:
+        _claim_files(setup, trusted, learner, stack)
+        if saved := state and read_state(state):
             earlier, job = saved
             job.refuse_other(settings, str(state))
-            learner, note = _resumed(learner, earlier), Notes(on_note, job.notes)
+            learner = _resumed(learner, earlier)
         else:
-            spellings, note = Spellings(), Notes(on_note)
-            if trusted is not None:
-                reader, others = LabelReader(labels, note, spellings), [*roles.names()[1:], *ignore]
-                learn_trusted(learner, trusted, label, reader, others, use, options, note)
-            job = Job(settings, Tracker(learner.noise_counts()), spellings, note.all)
+            job = _new_job(learner, settings, table, roles, trusted, on_note)
         if ask is not None:
-            budget, selection = (
-                None if ask == "all" else ask,
-                "random" if ask_at_random else "doubt",
-            )
-            active = learner if isinstance(learner, RADActive) else RADActive(learner, seed=seed)
-            learner = active.with_budget(budget, selection)
-        outputs = Outputs(targets, job, stack)
+            learner = _asking(learner, ask, ask_at_random, seed)
+        outputs, note = Outputs(targets, job, stack), Notes(on_note, job.notes)
 
         def tell(event: Event) -> None:
             outputs.log("event", event.as_dict())
             on_event(event)
 
         expert = oracle if callable(oracle) else None
-        run = Run(learner, job, roles, use, expert, pending, note, tell)
-        name, has_person = str(stream or source_name(source)), asks and oracle is None
-        setup = Setup(
-            name,
-            stream,
-            is_live,
-            drain,
-            targets,
-            state,
-            checkpoint_every,
-            has_person,
-            # A live stream that goes on shows only its latest rows.
-            not (keep_order or (is_live and job.tracker.rows)),
-            partial(_labels_of, source, label, ignore, labels, options),
-            on_rows,
-            note,
-        )
-        loop = Loop(run, setup, outputs, stack)
-        if is_live or state:
-            stack.enter_context(loop.signals.put_off())
-        forms = Forms(job.habits.units, is_settled=bool(job.tracker.rows))
-        blocks = read_blocks(
-            loop.reader or source, roles.names(), ignore, options, note, live=loop.live, forms=forms
-        )
-        _feed(loop, stack.enter_context(closing(blocks)), state)
-        if loop.signals.caught and not is_live:
-            on_note(f"Stopped after {job.tracker.rows:,} rows. Run the same again to go on.")
-            loop.signals.pass_on()
-        if not is_live:
-            loop.refuse_sorted()
-        classes = learner.classes_in_order
-        if not (classes or state or loop.signals.caught):
-            raise InputError(f"Column {label!r} has no labels, so there was nothing to learn.")
-    if is_live and not loop.signals.caught:  # its results stay, as it cannot be read again
+        run = Run(learner, job, roles, table.use, expert, pending, note, tell)
+        loop = Loop(run, setup, outputs, on_rows, stack)
+        loop.learn_all()
+        permissions = permissions_of([])  # those of every input that is being guarded
+    if setup.is_live and not loop.signals.caught:  # its results stay, as it cannot be read again
         loop.refuse_sorted()
-    if len(classes) == 1:
+    if len(classes := learner.classes_in_order) == 1:
         note(f"Every label is {classes[0]!r}. With one class, no wrong label can be found.")
-    return run.summary(name, method if isinstance(method, str) else type(method).__name__)
+    name = method if isinstance(method, str) else type(method).__name__
+    return replace(run.summary(setup.name, name), permissions=permissions)
 
 
-def _labels_of(
-    source: str | Path, label: str, ignore: Sequence[str], matching: Matching, options: ReadOptions
-) -> Iterator[pl.Series]:
-    reader = LabelReader(matching, lambda message: None)
-    for block in read_blocks(source, [label], ignore, options):
-        yield reader.read(block.roles[label])
+def _claim_files(
+    setup: Setup, trusted: str | Path | None, learner: Learner, stack: ExitStack
+) -> None:
+    """Until `stack` closes, they are this learner's alone, and as private as the inputs."""
+    state, files = setup.state, setup.targets.files(setup.is_live)
+    inputs = [None if setup.stream else setup.source.path, trusted]
+    stack.enter_context(guarding(files, [*inputs, *(own_files(state) if state else ())]))
+    if state is not None:
+        described(learner)  # refuses one that cannot be saved
+        stack.enter_context(locked(state))
+    for path in files:
+        stack.enter_context(writing_alone(path))
 
 
-def _feed(loop: Loop, blocks: Any, state: Path | None) -> None:
-    try:
-        try:
-            loop.feed(blocks)
-        except Stopped:
-            pass
-        finally:
-            loop.finish()
-    except OSError as error:
-        if state is None or isinstance(error, BrokenPipeError):
-            raise
-        raise InputError(
-            f"{error}. The last good checkpoint in {str(state)!r} is kept: mend that, and run the "
-            "same again to go on from it."
-        ) from error
+def _new_job(
+    learner: Learner,
+    settings: dict[str, Any],
+    source: TableSource,
+    roles: Roles,
+    trusted: str | Path | None,
+    on_note: Callable[[str], None],
+) -> Job:
+    """The `trusted` table is learned first. It is no stream, so it is shuffled if it is sorted."""
+    spellings, note = Spellings(), Notes(on_note)
+    if trusted is not None:
+        options, others = replace(source.options, sheet=None), [*roles.names()[1:], *source.ignore]
+        blocks = list(read_blocks(trusted, [roles.label], (), options, note, others))
+        features = stacked([block.features for block in blocks], blocks[0].absent)
+        reader = LabelReader(source.labels, note, spellings)
+        labels = pl.concat(reader.read(block.roles[roles.label]) for block in blocks)
+        order, screen = LabelOrder(), Screen(Screened(), source.use, note)
+        order.see(labels)
+        if order.is_sorted():
+            shuffled = np.random.default_rng(0).permutation(len(labels))
+            features, labels = features[shuffled], labels[shuffled]
+        screen.see(features, labels, None, is_last=True)
+        learner.partial_fit(screen.kept(features), labels, trusted=True)
+    return Job(settings, Tracker(learner.noise_counts()), spellings, note.all)
 
 
 def _resumed(learner: Learner, saved: Learner) -> Learner:
@@ -248,30 +211,13 @@ def _resumed(learner: Learner, saved: Learner) -> Learner:
     return active
 
 
+def _asking(learner: Learner, ask: float | Literal["all"], at_random: bool, seed: int) -> RADActive:
+    active = learner if isinstance(learner, RADActive) else RADActive(learner, seed=seed)
+    return active.with_budget(None if ask == "all" else ask, "random" if at_random else "doubt")
+
+
 def _name_of(learner: Learner) -> str:
     return repr(learner.model if isinstance(learner, RADActive) else learner)
-
-
-def _targets(
-    out: str | Path | None,
-    rejects: str | Path | None,
-    counters: str | Path | None,
-    stream: Address | None,
-    state: Path | None,
-) -> Targets:
-    target: Path | Address | None
-    if is_broker(out):
-        target = Address.of(str(out))
-        if stream is None or target == stream:
-            raise InputError("Results go to Redis only from Redis, and to another stream.")
-    elif out is None:
-        target = stream and Address(stream.server, stream.host, f"{stream.stream}:predictions")
-    else:
-        target = None if str(out) == "-" else Path(out)
-    if state and isinstance(target, Path) and (target.is_file() or not target.exists()):
-        check_appendable(target)
-    set_aside = Path(rejects) if rejects else state and state / REJECTS
-    return Targets(target, set_aside, Path(counters) if counters else None)
 
 
 def _check_expert(asks: bool, oracle: object, at_random: bool, state: Path | None) -> None:

@@ -10,20 +10,21 @@ from datetime import UTC, datetime
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
+from labelsieve.errors import InputError
 from labelsieve.io import OutputKind, created, results_kind, table_writer
-from labelsieve.io.broker import Address, Published, StreamWriter, entry_order
-from labelsieve.online.learning.appending import Appender, Mark
+from labelsieve.io.broker import Address, Published, StreamWriter, entry_order, is_broker
+from labelsieve.online.learning.appending import Appender, Mark, check_appendable
 from labelsieve.online.learning.job import Job
-from labelsieve.online.learning.locks import TakenError, writing_alone
+from labelsieve.online.learning.state import REJECTS, TakenError, writing_alone
 
-_REMEMBERED_REJECTS = 100_000
+_REMEMBERED_REJECTS = 100_000  # more would cost memory; older ones may be set aside twice
 
 # Of the three `Targets`.
-OUTPUT_KINDS = (
+_KINDS = (
     results_kind("a stream's results", "(row|entry),.*predicted,confidence,p_wrong.*"),
     OutputKind.by_opening("a list of rejected records", r'\{.*"reason": '),
     OutputKind.by_opening("a log of counters", r'\{"type": "\w+", "time": '),
@@ -35,6 +36,35 @@ class Targets:
     out: Path | Address | None
     rejects: Path | None  # None for a free name in the current folder
     counters: Path | None
+
+    @classmethod
+    def of(
+        cls,
+        out: str | Path | None,
+        rejects: str | Path | None,
+        counters: str | Path | None,
+        stream: Address | None,
+        state: Path | None,
+    ) -> Self:
+        """From the keywords of `learn`. `stream` is the source, if that is in Redis."""
+        target: Path | Address | None
+        if is_broker(out):
+            target = Address.of(str(out))
+            if stream is None or target == stream:
+                raise InputError("Results go to Redis only from Redis, and to another stream.")
+        elif out is None:
+            target = stream and Address(stream.server, stream.host, f"{stream.stream}:predictions")
+        else:
+            target = None if str(out) == "-" else Path(out)
+        if state and isinstance(target, Path) and (target.is_file() or not target.exists()):
+            check_appendable(target)
+        set_aside = Path(rejects) if rejects else state and state / REJECTS
+        return cls(target, set_aside, Path(counters) if counters else None)
+
+    def files(self, is_live: bool) -> dict[Path, OutputKind]:
+        paths = self.out, self.rejects if is_live else None, self.counters
+        kinds = zip(paths, _KINDS, strict=True)
+        return {path: kind for path, kind in kinds if isinstance(path, Path)}
 
 
 class Outputs:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from labelsieve.errors import InputError
 from labelsieve.features.label_checks import refuse_distinct_spellings
 from labelsieve.features.screening import ID, PATH, ROW_NUMBER
 from labelsieve.io import (
@@ -20,6 +21,7 @@ from labelsieve.io import (
     factorized,
     id_header,
     loose_label,
+    loose_name,
 )
 from labelsieve.metrics import Scored
 from labelsieve.online import Event, Learner, RADActive, RunResult
@@ -30,7 +32,7 @@ from labelsieve.online.learning.late import Pending, are_empty
 from labelsieve.online.learning.screening import Screen
 from labelsieve.online.learning.summary import StreamSummary
 
-_POSTERIOR_CELLS = 2**23
+_POSTERIOR_CELLS = 2**23  # held at a time: 64 MB, against the cost of a call for each piece
 _COLUMNS = ("row", "predicted", "confidence", "p_wrong", "late", "asked", "answer")
 
 
@@ -42,6 +44,10 @@ class Roles:
     id: str | None
     truth: str | None
     oracle: str | None
+
+    def __post_init__(self) -> None:
+        if self.id is not None and loose_name(self.id) == loose_name(self.label):
+            raise InputError(f"{self.label!r} is the label, so it cannot be the id.")
 
     def names(self) -> list[str]:
         return list(dict.fromkeys(name for name in vars(self).values() if name is not None))
@@ -79,7 +85,7 @@ class Run:
         self.learner, self.job, self.roles, self._oracle = learner, job, roles, oracle
         self.pending, self._on_event = Pending(job.pending, most_pending), on_event
         self.asked: list[Asked] = []  # unanswered, for whoever passes them on
-        self._screen, self._use, self._note = Screen(job.screened, use, note), use, note
+        self._screen, self._use, self.note = Screen(job.screened, use, note), use, note
         self._matching: Matching = job.settings["labels"]
         self._reader = LabelReader(self._matching, note, job.spellings)
         # The truth has a reader of its own, so that it cannot even affect how a class is spelt.
@@ -165,7 +171,7 @@ class Run:
             self.learner._forget_columns(found, misled=has_leaked)
         if has_leaked:
             tracker.start_over()
-            self._note(
+            self.note(
                 f"The figures count from row {tracker.rows:,}, since the rows before it "
                 "were predicted with that column."
             )

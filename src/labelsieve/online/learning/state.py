@@ -1,12 +1,13 @@
-"""The folder of `--state`: one learner at a time, and a good checkpoint at every moment."""
+"""The folder of `--state`, which always has a good checkpoint, and locks on it and on outputs."""
 
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from labelsieve.errors import InputError
+from labelsieve.io import created
 from labelsieve.online import Learner
 from labelsieve.online.checkpoints import (
     LATEST,
@@ -16,11 +17,47 @@ from labelsieve.online.checkpoints import (
     write_checkpoint,
 )
 from labelsieve.online.learning.job import PARTS, Job
-from labelsieve.online.learning.locks import holding
 
 INBOX, REJECTS = "inbox.sqlite", "rejects.jsonl"
 
 _LOCK, _NEW = "lock", "checkpoint.new"
+
+
+class TakenError(InputError):
+    pass
+
+
+@contextmanager
+def _holding(lock_file: Path, refusal: str) -> Iterator[None]:
+    """The system lets go of the lock when the process dies."""
+    import filelock  # slow to import
+
+    lock = filelock.FileLock(created(lock_file))
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise TakenError(refusal) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def writing_alone(path: Path) -> Iterator[None]:
+    """The lock is a file beside it, since the output itself may be replaced or rotated."""
+    if path.exists() and not path.is_file():  # a device or a pipe may have many writers
+        yield
+        return
+    real = path.resolve()
+    lock_file = real.with_name(f".{real.name}.lock")
+    refusal = f"Another learner is writing {str(path)!r}. Stop it first, or name another file."
+    with _holding(lock_file, refusal):
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows removes it on release, and refuses before
+                lock_file.unlink()
 
 
 def own_files(folder: Path) -> list[Path]:
@@ -30,7 +67,7 @@ def own_files(folder: Path) -> list[Path]:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     refusal = f"Another learner is using {str(folder)!r}. Stop it first, or name another --state."
-    with holding(folder / _LOCK, refusal):
+    with _holding(folder / _LOCK, refusal):
         for leftover in folder.glob(f".{_NEW}.*"):
             shutil.rmtree(leftover)
         yield

@@ -74,6 +74,7 @@ class StreamSummary:
     whole: Period
     periods: list[Period]
     notes: list[str]
+    permissions: int = 0o777  # the most that a report may have, to be as private as the input
 
     @property
     def rows(self) -> int:

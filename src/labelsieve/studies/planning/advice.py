@@ -37,6 +37,7 @@ class Plan:
     pool: int
     notes: list[str]
     source: str = "your pilot"
+    permissions: int = 0o777  # the most that a report may have, to be as private as the input
 
     def __str__(self) -> str:
         warnings = []
@@ -61,4 +62,5 @@ class Plan:
             name: [one.as_dict() for one in getattr(self, name)]
             for name in ("frontier", "alternatives")
         }
-        return {"advice": str(self)} | vars(self) | {"best": self.best.as_dict()} | lists
+        facts = {name: value for name, value in vars(self).items() if name != "permissions"}
+        return {"advice": str(self)} | facts | {"best": self.best.as_dict()} | lists
