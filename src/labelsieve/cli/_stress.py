@@ -11,7 +11,7 @@ from labelsieve.cli._summaries import print_json
 if TYPE_CHECKING:
     from labelsieve.studies.stress_result import Stress
 
-_SHOWN = 12
+_SHOWN = 12  # standings that fit a terminal; the report has them all
 
 
 def _levels(text: str) -> list[float]:

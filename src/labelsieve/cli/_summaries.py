@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from labelsieve.review.summary import AuditSummary
     from labelsieve.training.train import TrainingSummary
 
-_EVENTS_SHOWN = 3
+_EVENTS_SHOWN = 3  # to keep the summary short; --json has them all
 _MEASURES = {
     "Accuracy on given labels": "accuracy_given",
     "True accuracy, estimated": "accuracy_estimated",

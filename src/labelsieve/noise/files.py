@@ -60,7 +60,44 @@ def corrupt_file(
     options: ReadOptions = ReadOptions(),  # noqa: B008 - frozen
     on_note: Callable[[str], None] = lambda message: None,
 ) -> CorruptionSummary:
-    """The Python form of `labelsieve corrupt`. The id and the ignored columns stay as they are."""
+    """Write a copy of a table with noise in it: the Python form of `labelsieve corrupt`.
+
+    Parameters
+    ----------
+    source : str or Path
+        The table, or `-` for standard input.
+    label : str or None
+        The column of labels. None for a format that names its own.
+    noise : str, Spec or a list of them
+        The kinds and rates, as for `noise.corrupt`.
+    out : str or Path
+        The noisy table. What was changed is listed beside it, in a file that ends in `.truth.csv`.
+    id : str, optional
+        A column that names the rows. It stays as it is, and is repeated in that list.
+    ignore : sequence of str, optional
+        Other columns that stay as they are.
+    seed : int, default=0
+        Fixes the noise.
+    labels : {"auto", "loose", "exact"}, default="auto"
+        Whether spellings such as `Billing` and `billing ` are one class, as for `audit_file`.
+    options : ReadOptions, optional
+        How to read the file, where that should not be detected.
+    on_note : callable, optional
+        Called with each remark on the input.
+
+    Returns
+    -------
+    CorruptionSummary
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> pl.DataFrame(X).with_columns(label=y).write_csv("iris.csv")
+    >>> summary = corrupt_file("iris.csv", "label", "even:0.2", out="noisy.csv")
+    >>> summary.truth, 15 < summary.changed_labels < 45
+    ('noisy.truth.csv', True)
+    """
     out, specs = Path(out), specs_of(noise)
     truth = beside(out, ".truth.csv")
     own = TableSource.of(source, label, id=id, ignore=ignore, labels=labels, options=options)

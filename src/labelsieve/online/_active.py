@@ -20,7 +20,7 @@ from labelsieve.online._settings import checked_seed
 from labelsieve.online._voting import RADVoting
 from labelsieve.online.checkpoints import stored_as
 
-MOST_OPEN_QUESTIONS = 1000
+MOST_OPEN_QUESTIONS = 1000  # each holds its row, in memory and in every checkpoint
 
 Oracle = Callable[[Row, Hashable], Hashable]
 
@@ -31,27 +31,27 @@ _POLICIES = {"doubt": asking.BY_DOUBT, "random": asking.AT_RANDOM}
 class RADActive(Learner):
     """Sends doubtful rows to an expert, within a budget (Zhao et al., 2021).
 
-    An answer replaces the label in the learner's memory, and corrects the noise matrix and how
-    sure the learner is. A question that is not answered at once waits in `questions`, for `answer`.
+    An answer replaces the label in the learner's memory, and corrects the transition matrix and
+    how sure the learner is. A question that is not answered at once waits in `questions`.
 
     Parameters
     ----------
-    model
+    model : Learner, optional
         Any other labelsieve learner; `RADVoting()` if None. It is trained in place.
-    budget
+    budget : float or None, default=0.05
         At no moment have more than this share of the labelled rows been asked about. None asks
         about every row whose label is wrong with a chance above 0.2.
-    oracle
+    oracle : callable, optional
         `oracle(x, label)` returns a row's true class, or None to answer later. It is not saved.
-    selection
+    selection : {"doubt", "random"}, default="doubt"
         `"doubt"` asks where the true class is least certain, and a fifth of the time at random.
         `"random"` asks as often, but only at random: the control that papers call pre-selection.
-    seed
+    seed : int, default=0
         Fixes the random questions.
 
     Attributes
     ----------
-    questions
+    questions : dict of int to Question
         The open questions by row, oldest first. Past 1,000, the oldest are dropped.
 
     Examples
@@ -105,7 +105,24 @@ class RADActive(Learner):
     ) -> RunResult:
         """Predict each row, then learn from it, asking as the budget allows.
 
-        `oracle` is a function, or the true class of every row, of which only the asked are read.
+        Parameters
+        ----------
+        X, y, trusted, posterior
+            As for `Learner.run`.
+        oracle : callable or array-like of shape (n_rows,), optional
+            In place of the learner's own: a function, or the true class of every row, of which only
+            the asked are read.
+
+        Returns
+        -------
+        RunResult
+
+        Examples
+        --------
+        >>> from labelsieve.online import generators
+        >>> X, y = generators.sea(1000)
+        >>> bool(0 < RADActive(budget=0.1).run(X, y, oracle=y).asked.mean() <= 0.1)
+        True
         """
         table, oracle = Table(X), self.oracle if oracle is None else oracle
         truths = None if oracle is None or callable(oracle) else Labels.of(oracle, table.height)
@@ -130,7 +147,25 @@ class RADActive(Learner):
         self.rows_seen += 1
 
     def answer(self, question: Question | int, truth: Hashable) -> None:
-        """Learn the true class of a question, or of the open one on that row. None drops it."""
+        """Learn the true class of a row that was asked about.
+
+        Parameters
+        ----------
+        question : Question or int
+            The question, or the row of an open one.
+        truth : hashable
+            The true class. None drops the question.
+
+        Examples
+        --------
+        >>> from labelsieve.online import generators
+        >>> X, y = generators.sea(500)
+        >>> learner = RADActive().partial_fit(X, y)
+        >>> for row in list(learner.questions):
+        ...     learner.answer(row, y[row])
+        >>> learner.questions
+        {}
+        """
         if not isinstance(question, Question):
             if question not in self.questions:
                 raise InputError(f"No question on row {question!r} is open.")
@@ -218,7 +253,18 @@ class RADActive(Learner):
                 question.x.pop(name, None)
 
     def with_budget(self, budget: float | None, selection: str) -> "RADActive":
-        """The same learner, credit and open questions, asking in another way from now on."""
+        """The same learner, credit and open questions, asking in another way from now on.
+
+        Parameters
+        ----------
+        budget, selection
+            As for `RADActive`.
+
+        Examples
+        --------
+        >>> RADActive(budget=0.05).with_budget(0.1, "random").budget
+        0.1
+        """
         other = RADActive(self.model, budget, self.oracle, selection, self.seed)
         other._take_over(self)
         return other

@@ -322,7 +322,7 @@ class CompiledLearner(Askable):
             self._prepare()
 
     def _with_beliefs_of(self, fresh: Any) -> Any:
-        """The model with the noise matrix of a `fresh` one, and whatever was fitted through it."""
+        """The model with a `fresh` transition matrix, and fresh parts that depend on that."""
         return self._state._replace(noise=fresh.noise)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -32,6 +32,16 @@ class Learner(ABC):
 
     An argument may be set again as an attribute, and holds from the next row. One that shapes the
     model, such as `seed`, is refused once a row has been learned.
+
+    Examples
+    --------
+    >>> from labelsieve.online import SGD
+    >>> learner = SGD()
+    >>> for x, y in [({"size": 1}, "cat"), ({"size": 9}, "cow")] * 20:
+    ...     predicted = learner.predict_one(x)
+    ...     learner.learn_one(x, y)
+    >>> predicted
+    'cow'
     """
 
     _fixed_settings: ClassVar[tuple[str, ...]] = ("seed",)
@@ -48,35 +58,104 @@ class Learner(ABC):
 
     @abstractmethod
     def learn_one(self, x: Row, y: Hashable, *, trusted: bool = False) -> None:
-        """Learn from one row, a dict. `trusted` says that its label is known to be right."""
+        """Learn from one row.
+
+        Parameters
+        ----------
+        x : dict
+            The row's cells by column.
+        y : hashable
+            Its label.
+        trusted : bool, default=False
+            The label is known to be right.
+
+        Examples
+        --------
+        >>> from labelsieve.online import SGD
+        >>> learner = SGD()
+        >>> learner.learn_one({"size": 1}, "cat")
+        >>> learner.classes_.tolist()
+        ['cat']
+        """
 
     @abstractmethod
     def predict_proba_one(self, x: Row) -> dict[Hashable, float]:
-        """The probability that each class is the row's true class."""
+        """The probability that each class is the row's true class.
+
+        Parameters
+        ----------
+        x : dict
+            The row's cells by column.
+
+        Examples
+        --------
+        >>> from labelsieve.online import SGD
+        >>> learner = SGD().partial_fit([{"size": 1}, {"size": 9}] * 50, ["cat", "cow"] * 50)
+        >>> learner.predict_proba_one({"size": 8})["cow"] > 0.5
+        True
+        """
 
     @abstractmethod
     def p_wrong_one(self, x: Row, y: Hashable) -> float:
-        """The probability that `y` is the wrong label for the row. Ask before learning it."""
+        """The probability that `y` is the wrong label for the row. Ask before learning it.
+
+        Parameters
+        ----------
+        x : dict
+            The row's cells by column.
+        y : hashable
+            Its label.
+
+        Examples
+        --------
+        >>> from labelsieve.online import SGD
+        >>> learner = SGD().partial_fit([{"size": 1}, {"size": 9}] * 50, ["cat", "cow"] * 50)
+        >>> learner.p_wrong_one({"size": 9}, "cow") < 0.5
+        True
+        """
 
     def predict_one(self, x: Row) -> Hashable:
-        """The most probable true class."""
+        """The most probable true class.
+
+        Parameters
+        ----------
+        x : dict
+            The row's cells by column.
+
+        Examples
+        --------
+        >>> from labelsieve.online import SGD
+        >>> learner = SGD().partial_fit([{"size": 1}, {"size": 9}] * 50, ["cat", "cow"] * 50)
+        >>> learner.predict_one({"size": 8})
+        'cow'
+        """
         proba = self.predict_proba_one(x)
         return max(proba, key=proba.__getitem__) if proba else None
 
     @pairs_rows
     def run(self, X: Any, y: Any, *, trusted: Any = False, posterior: bool = False) -> RunResult:
-        """Predict each row, then learn from it.
+        """Predict each row, then learn from it, so that the predictions are prequential.
 
         Parameters
         ----------
-        X
+        X : table
             A Polars or pandas frame, an array, a sparse matrix, or a list of dicts or of texts.
-        y
+        y : array-like of shape (n_rows,)
             A label for each row. A row whose label is None or NaN is predicted, not learned.
-        trusted
+        trusted : bool or array-like of bool, default=False
             True, or a mask of rows, where the labels are known to be right.
-        posterior
+        posterior : bool, default=False
             Keep each row's class probabilities once its label is known.
+
+        Returns
+        -------
+        RunResult
+
+        Examples
+        --------
+        >>> from labelsieve.online import SGD
+        >>> SGD().run([{"size": 1}, {"size": 2}], ["cat", "cat"]).predicted.tolist()
+        [None, 'cat']
         """
         table = Table(X)
         labels, result = self._begin(table, y, trusted, posterior)
@@ -122,17 +201,58 @@ class Learner(ABC):
     def partial_fit(
         self, X: Any, y: Any, classes: Iterable[Hashable] | None = None, *, trusted: Any = False
     ) -> Self:
-        """Learn from a block. `classes` is optional: it only adds columns to `predict_proba`."""
+        """Learn from a block of rows, and return the learner.
+
+        Parameters
+        ----------
+        X, y, trusted
+            As for `run`.
+        classes : iterable, optional
+            Classes to come. They only add columns to `predict_proba`.
+
+        Examples
+        --------
+        >>> from labelsieve.online import SGD
+        >>> SGD().partial_fit([{"size": 1}], ["cat"], classes=["cow"]).classes_.tolist()
+        ['cat', 'cow']
+        """
         self.run(X, y, trusted=trusted)
         if classes is not None:
             self._announced = list(classes)
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """A column for each of `classes_`. Each row is scored as if it came next in the stream."""
+        """A column for each of `classes_`. Each row is scored as if it came next in the stream.
+
+        Parameters
+        ----------
+        X : table
+            As for `run`.
+
+        Examples
+        --------
+        >>> from labelsieve.online import SGD
+        >>> learner = SGD().partial_fit([{"size": 1}, {"size": 9}] * 50, ["cat", "cow"] * 50)
+        >>> learner.predict_proba([{"size": 2}, {"size": 8}]).round().tolist()
+        [[1.0, 0.0], [0.0, 1.0]]
+        """
         return self._in_class_order(self._probabilities_of(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """The most probable true class of each row.
+
+        Parameters
+        ----------
+        X : table
+            As for `run`.
+
+        Examples
+        --------
+        >>> from labelsieve.online import SGD
+        >>> learner = SGD().partial_fit([{"size": 1}, {"size": 9}] * 50, ["cat", "cow"] * 50)
+        >>> learner.predict([{"size": 2}, {"size": 8}]).tolist()
+        ['cat', 'cow']
+        """
         proba = self._probabilities_of(X)
         if not proba.shape[1]:
             return np.full(len(proba), None)
@@ -150,7 +270,10 @@ class Learner(ABC):
 
     @property
     def noise_matrix_(self) -> NDArray[np.float64]:
-        """The current chance that a row of `classes_[k]` is labelled `classes_[j]`, at `[k, j]`."""
+        """The transition matrix now: at `[k, j]`, the chance that class `k` is labelled `j`.
+
+        Both are places in `classes_`.
+        """
         return self._in_class_order(self._in_class_order(self._noise_matrix()).T).T
 
     @property
@@ -160,23 +283,69 @@ class Learner(ABC):
 
     @abstractmethod
     def noise_counts(self) -> NDArray[np.float64]:
-        """Expected rows so far of each true class (down) and label, as in `RunResult.classes`."""
+        """Expected rows so far of each true class (down) and label, as in `RunResult.classes`.
+
+        Examples
+        --------
+        >>> from labelsieve.online import SGD
+        >>> learner = SGD().partial_fit([{"size": 1}, {"size": 9}] * 50, ["cat", "cow"] * 50)
+        >>> learner.noise_counts().shape
+        (2, 2)
+        """
 
     def settings(self) -> dict[str, Any]:
-        """The arguments that this learner was made with."""
+        """The arguments that this learner was made with.
+
+        Examples
+        --------
+        >>> from labelsieve.online import SGD
+        >>> SGD(rate=0.1).settings()["rate"]
+        0.1
+        """
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
     def clone(self) -> Self:
-        """A learner with the same settings that has learned nothing."""
+        """A learner with the same settings that has learned nothing.
+
+        Examples
+        --------
+        >>> from labelsieve.online import SGD
+        >>> SGD(rate=0.1).clone().rate
+        0.1
+        """
         return type(self)(**unlearned(self.settings()))
 
     def save(self, path: str | Path) -> None:
-        """Write all that has been learned, whole or not at all. The file can hold recent rows."""
+        """Write all that has been learned, whole or not at all. The file can hold recent rows.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file to write. It holds arrays and JSON, and no pickle.
+
+        Examples
+        --------
+        >>> from labelsieve.online import SGD
+        >>> SGD().save("learner")
+        """
         write_checkpoint(Path(path), self)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """Read a saved learner, or the one in the folder of `learn --state`."""
+        """Read a saved learner, or the one in the folder of `learn --state`.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file or the folder. It must hold a learner of this class.
+
+        Examples
+        --------
+        >>> from labelsieve.online import SGD
+        >>> SGD(rate=0.1).save("learner")
+        >>> SGD.load("learner").rate
+        0.1
+        """
         learner, _ = read_checkpoint(Path(path))
         if not isinstance(learner, cls):
             raise InputError(
@@ -185,7 +354,13 @@ class Learner(ABC):
         return learner
 
     def as_river(self) -> "RiverClassifier":
-        """This same learner as a `river.base.Classifier`, for River's pipelines and tools."""
+        """This same learner as a `river.base.Classifier`, for River's pipelines and tools.
+
+        Examples
+        --------
+        >>> from labelsieve.online import SGD
+        >>> SGD().as_river().learn_one({"size": 1}, "cat")
+        """
         from labelsieve.online._river import RiverClassifier  # River is optional
 
         adapter = RiverClassifier(type(self), **unlearned(self.settings()))
@@ -261,5 +436,22 @@ def _column_names(table: Table) -> Collection[Hashable]:
 
 
 def load(path: str | Path) -> Learner:
-    """Read what `save` wrote, or the learner in the folder of `learn --state`."""
+    """Read what `save` wrote, or the learner in the folder of `learn --state`.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file or the folder.
+
+    Returns
+    -------
+    Learner
+
+    Examples
+    --------
+    >>> from labelsieve.online import SGD
+    >>> SGD().save("learner")
+    >>> type(load("learner")).__name__
+    'SGD'
+    """
     return Learner.load(path)

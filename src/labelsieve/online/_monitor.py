@@ -18,9 +18,9 @@ _CAUSES: dict[int, Cause] = {
     changes.NOISE: "noise",
     changes.UNCLEAR: "unclear",
 }
-_KEPT_EVENTS = 1000
-_EXPERT_LOG_ODDS = 5.0
-_LEAST_TRUST = 0.05
+_KEPT_EVENTS = 1000  # bounds the memory of an endless stream
+_EXPERT_LOG_ODDS = 5.0  # about 150 to 1; less names a cause from fewer answers, and errs more
+_LEAST_TRUST = 0.05  # so that no one answer counts for more than about 10 to 1
 _MESSAGES = {
     ("undecided", False): "Predictions have begun to miss the labels. The cause is not known yet.",
     ("passed", False): "The misses have passed, and may have been chance.",
@@ -37,10 +37,29 @@ _MESSAGES = {
 
 @dataclass(frozen=True)
 class Event:
-    row: int  # at which the change was found
+    """A change in a stream, as `Monitor` reports it. `message` says it in words.
+
+    Parameters
+    ----------
+    row : int
+        The row at which the change was found.
+    cause : {"undecided", "drift", "noise", "unclear", "passed"}
+        `"drift"` is a change in the world, and `"noise"` a rise in wrong labels.
+    named_at : int, optional
+        The row at which the cause was named.
+    is_checked : bool
+        Whether an expert's answers named it.
+
+    Examples
+    --------
+    >>> Event(5200, "drift", named_at=5300, is_checked=True).message
+    'The world changed: the expert sides with the new labels.'
+    """
+
+    row: int
     cause: Cause = "undecided"
-    named_at: int | None = None  # the row at which the cause was
-    is_checked: bool = False  # by an expert's answers
+    named_at: int | None = None
+    is_checked: bool = False
 
     @property
     def message(self) -> str:
@@ -54,6 +73,21 @@ class Event:
 class Monitor:
     """Tells a change in the world from a rise in wrong labels, for any learner.
 
+    It runs Shiryaev-Roberts tests on how often the prequential predictions match the labels. Make
+    it with no arguments: they are its state, which a checkpoint restores.
+
+    Parameters
+    ----------
+    events : list of Event
+        The last 1,000 changes.
+    rows : int
+        The rows that it has seen.
+    watch, classes
+        The tests' arrays, and the number of classes that they have met.
+    doubted_until, expert_odds : float
+        Answers on rows before the first bear on the last event. The second is their log odds for
+        drift against noise.
+
     Examples
     --------
     >>> from labelsieve.online import RADVoting, generators
@@ -65,11 +99,10 @@ class Monitor:
     [(3000, 'drift')]
     """
 
-    events: list[Event] = field(default_factory=list)  # the last 1,000
+    events: list[Event] = field(default_factory=list)
     rows: int = 0
     watch: changes.Watch = field(default_factory=lambda: changes.new_watch(padded(1)))
     classes: Counters = field(default_factory=counters)
-    # Answers on rows before this one bear on the last event, and their log odds for drift.
     doubted_until: float = 0
     expert_odds: float = 0.0
 
@@ -77,6 +110,17 @@ class Monitor:
         """Take the next block. Returns each event as it is found, and again as it is named.
 
         One that has `"passed"` by then is dropped from `events`.
+
+        Parameters
+        ----------
+        result : RunResult
+            What the learner's `run` returned for the block.
+
+        Examples
+        --------
+        >>> from labelsieve.online import SGD, generators
+        >>> Monitor().update(SGD().run(*generators.sea(1000, thresholds=[8])))
+        []
         """
         if len(result.classes) >= len(self.watch.seen):
             self.watch = carried_over(self.watch, changes.new_watch(padded(len(result.classes))))
@@ -100,7 +144,24 @@ class Monitor:
     def take_answer(
         self, row: int, predicted: int, given: int, truth: int, p_wrong: float
     ) -> list[Event]:
-        """If the world changed, disputed labels are right more often than the learner thinks."""
+        """Take an answer that came after its block, and return any event whose cause it names.
+
+        If the world changed, disputed labels are right more often than the learner thinks.
+
+        Parameters
+        ----------
+        row : int
+            The row that was asked about.
+        predicted, given, truth : int
+            Its prediction, label and true class, as places in `RunResult.classes`.
+        p_wrong : float
+            What the learner said of its label at the time.
+
+        Examples
+        --------
+        >>> Monitor().take_answer(7, predicted=0, given=1, truth=1, p_wrong=0.9)
+        []
+        """
         if predicted == given or not self.events or self.events[-1].is_checked:
             return []
         if not self.events[-1].row <= row < self.doubted_until:

@@ -1,7 +1,7 @@
 """The plain learners, which take every label at its word, and `RADSlim`, which shares their kernel.
 
 They standardise numbers as they go and hash categories and words. Their scores become
-probabilities through a fitted sharpness and noise matrix, which never change what they predict.
+probabilities through a fitted sharpness and transition matrix, which never change a prediction.
 """
 
 from abc import abstractmethod
@@ -36,7 +36,17 @@ class PlainLearner(CompiledLearner):
 class Perceptron(PlainLearner):
     """On a mistake, moves toward the label and away from the best rival (Rosenblatt, 1958).
 
-    `seed` is accepted by every learner; this one draws nothing at random.
+    Parameters
+    ----------
+    seed : int, default=0
+        Every learner takes one. This one draws nothing at random.
+
+    Examples
+    --------
+    >>> from labelsieve.online import generators
+    >>> X, y = generators.sea(2000, thresholds=[8])
+    >>> bool((Perceptron().run(X, y).predicted == y).mean() > 0.9)
+    True
     """
 
     def __init__(self, seed: int = 0) -> None:
@@ -53,10 +63,19 @@ class PassiveAggressive(PlainLearner):
 
     Parameters
     ----------
-    form
+    form : {"pa", "pa1", "pa2"}, default="pa1"
         `"pa"` takes the whole step, `"pa1"` caps it at `C`, and `"pa2"` damps it by `1 / (2 C)`.
-    C
+    C : float, default=1.0
         Larger is more aggressive.
+    seed : int, default=0
+        Every learner takes one. This one draws nothing at random.
+
+    Examples
+    --------
+    >>> from labelsieve.online import generators
+    >>> X, y = generators.sea(2000, thresholds=[8])
+    >>> bool((PassiveAggressive().run(X, y).predicted == y).mean() > 0.9)
+    True
     """
 
     def __init__(self, form: str = "pa1", C: float = 1.0, seed: int = 0) -> None:
@@ -75,15 +94,24 @@ class SGD(PlainLearner):
 
     Parameters
     ----------
-    loss
+    loss : str, default="cross_entropy"
         `"cross_entropy"`; `"gce"` (Zhang and Sabuncu, 2018; q = 0.7); `"symmetric"` (Wang et al.,
         2019; α = 0.1, β = 1, A = 4); or `"huber"` (δ = 1.345) and `"tukey"` (c = 4.685), which
         act on how far the label's margin falls short of 1.
-    rate
+    rate : float, default=0.3
         The step size.
-    adaptive
+    adaptive : bool, default=True
         Divide each input's step by the root of its fading sum of squared gradients. If false,
         divide every step by the root of the number of rows.
+    seed : int, default=0
+        Every learner takes one. This one draws nothing at random.
+
+    Examples
+    --------
+    >>> from labelsieve.online import generators
+    >>> X, y = generators.sea(2000, thresholds=[8])
+    >>> bool((SGD().run(X, y).predicted == y).mean() > 0.9)
+    True
     """
 
     def __init__(
@@ -108,8 +136,17 @@ class AROW(PlainLearner):
 
     Parameters
     ----------
-    r
+    r : float, default=1.0
         Larger makes smaller updates.
+    seed : int, default=0
+        Every learner takes one. This one draws nothing at random.
+
+    Examples
+    --------
+    >>> from labelsieve.online import generators
+    >>> X, y = generators.sea(2000, thresholds=[8])
+    >>> bool((AROW().run(X, y).predicted == y).mean() > 0.9)
+    True
     """
 
     def __init__(self, r: float = 1.0, seed: int = 0) -> None:
@@ -129,10 +166,19 @@ class KernelSVM(PlainLearner):
 
     Parameters
     ----------
-    budget
+    budget : int, default=200
         How many rows it keeps.
-    gamma
+    gamma : float, default=1.0
         The kernel is exp(-gamma · mean squared difference of the standardised features).
+    seed : int, default=0
+        Every learner takes one. This one draws nothing at random.
+
+    Examples
+    --------
+    >>> from labelsieve.online import generators
+    >>> X, y = generators.sea(2000, thresholds=[8])
+    >>> bool((KernelSVM().run(X, y).predicted == y).mean() > 0.9)
+    True
     """
 
     _fixed_settings = ("budget", "seed")
@@ -154,6 +200,20 @@ class RADSlim(PlainLearner):
     It steps toward what it believes after seeing the label, so a label that it confidently
     takes for noise moves nothing, while a change that persists still wins it over. It also
     weighs the shares of recent labels. At 50 features and 10 classes its state is under 64 KB.
+
+    It is our form of the slim variant of Kumari and Deepshikha (2025).
+
+    Parameters
+    ----------
+    seed : int, default=0
+        Every learner takes one. This one draws nothing at random.
+
+    Examples
+    --------
+    >>> from labelsieve.online import generators
+    >>> X, y = generators.sea(2000, thresholds=[8])
+    >>> bool((RADSlim().run(X, y).predicted == y).mean() > 0.9)
+    True
     """
 
     def __init__(self, seed: int = 0) -> None:

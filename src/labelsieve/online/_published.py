@@ -18,6 +18,7 @@ from labelsieve.online._settings import checked_seed
 from labelsieve.online._validation import check_like
 from labelsieve.online.checkpoints import stored_as
 
+# The paper gives no values, so these are our choice, as the docstring says.
 _UNGATED_ROWS, _VOTERS, _LEAST_TRUST = 200, 5, 0.5
 
 
@@ -30,14 +31,23 @@ class PublishedRAD(Learner):
 
     Parameters
     ----------
-    form
+    form : {"rad", "slim", "voting"}, default="rad"
         `"rad"`: a second model learns every row, and trust is its chance of the label over that of
         its likeliest class. `"slim"`: the classifier judges so itself. `"voting"`: five bagged
         models, whose majority predicts, and trust is the share that agree with the label.
-    classifier
+    classifier : Learner, optional
         A plain learner to make the models from; `SGD()` if None.
-    budget
+    budget : float, default=0.0
         The active form: with an `oracle` in `run`, rejected rows are asked about, up to this share.
+    seed : int, default=0
+        Fixes the weights with which the bagged models see each row.
+
+    Examples
+    --------
+    >>> from labelsieve.online import generators
+    >>> X, y = generators.sea(1000, thresholds=[8])
+    >>> bool((PublishedRAD("slim").run(X, y).predicted == y).mean() > 0.9)
+    True
     """
 
     _fixed_settings = ("form", "classifier", "seed")
@@ -65,7 +75,20 @@ class PublishedRAD(Learner):
         return {name: votes.count(name) / _VOTERS for name in self._classes.names}
 
     def p_wrong_one(self, x: Row, y: Hashable) -> float:
-        """One less the trust, which is no probability."""
+        """One less the trust, which is no probability.
+
+        Parameters
+        ----------
+        x : dict
+            The row's cells by column.
+        y : hashable
+            Its label.
+
+        Examples
+        --------
+        >>> PublishedRAD().p_wrong_one({"size": 1}, "cat")  # a new class is trusted
+        0.0
+        """
         return math.nan if is_missing(y) else 1 - self._judged(x, y)[0]
 
     def learn_one(self, x: Row, y: Hashable, *, trusted: bool = False) -> None:
@@ -76,7 +99,26 @@ class PublishedRAD(Learner):
     def run(
         self, X: Any, y: Any, *, trusted: Any = False, posterior: bool = False, oracle: Any = None
     ) -> RunResult:
-        """`oracle` is the true class of every row, of which only the asked are read."""
+        """Predict each row, then learn from it if it passes the gate.
+
+        Parameters
+        ----------
+        X, y, trusted, posterior
+            As for `Learner.run`.
+        oracle : array-like of shape (n_rows,), optional
+            The true class of every row, of which only the asked are read.
+
+        Returns
+        -------
+        RunResult
+
+        Examples
+        --------
+        >>> from labelsieve.online import generators
+        >>> X, y = generators.sea(500)
+        >>> bool(0 < PublishedRAD(budget=0.1).run(X, y, oracle=y).asked.mean() <= 0.1)
+        True
+        """
         table = Table(X)
         labels, result = self._begin(table, y, trusted, posterior)
         self._run(

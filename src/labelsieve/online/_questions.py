@@ -18,7 +18,29 @@ class Doubt(NamedTuple):
 
 @dataclass(frozen=True)
 class Question:
-    row: int  # counts the rows given to `run` and `learn_one`, from 0
+    """A row that `RADActive` has asked about, and whose answer has not come.
+
+    Parameters
+    ----------
+    row : int
+        Counts the rows given to `run` and `learn_one`, from 0.
+    x : dict
+        The row's cells by column.
+    label : hashable
+        The label that it came with.
+    doubt : Doubt
+        What the learner believed when it asked, which it needs to take the answer.
+
+    Examples
+    --------
+    >>> from labelsieve.online import RADActive, generators
+    >>> X, y = generators.sea(500)
+    >>> question, *others = RADActive().partial_fit(X, y).questions.values()
+    >>> bool(question.label == y[question.row])
+    True
+    """
+
+    row: int
     x: dict[Hashable, Any]
     label: Hashable
     doubt: Doubt

@@ -20,7 +20,7 @@ from labelsieve.online._result import NO_CLASS, RunResult
 from labelsieve.online._voting import RADVoting
 from labelsieve.online.checkpoints import stored_as
 
-_UNGATED_ROWS = 200
+_UNGATED_ROWS = 200  # stand in for the clean first set of Zhao et al.
 
 
 @stored_as("RAD")
@@ -33,17 +33,24 @@ class RAD(Askable):
 
     Parameters
     ----------
-    classifier
+    classifier : Learner or river.base.Classifier, optional
         One of our learners or any River classifier; `SGD()` if None. It is trained in place.
-    quality
+    quality : {"posterior", "agreement"}, default="posterior"
         `"posterior"`, or `"agreement"` for the published gate: after 200 rows, drop every row
         whose label the classifier did not predict. That gate also drops the evidence of drift,
         so use it for comparison only.
-    doubtful
+    doubtful : {"weight", "drop"}, default="weight"
         `"weight"` drops rows whose label is more likely wrong than right, and weights the rest
         by the chance that it is right, if the classifier takes weights. `"drop"` only drops.
-    seed
+    seed : int, default=0
         The judge's seed.
+
+    Examples
+    --------
+    >>> from labelsieve.online import generators
+    >>> X, y = generators.sea(2000, thresholds=[8])
+    >>> bool((RAD(SGD()).run(X, y).predicted == y).mean() > 0.9)
+    True
     """
 
     _fixed_settings = ("classifier", "seed")

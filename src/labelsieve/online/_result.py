@@ -13,7 +13,7 @@ NO_CLASS = -1
 
 @dataclass(frozen=True)
 class RunResult:
-    """Arrays in the order of the rows.
+    """What `Learner.run` said about each row: arrays in the order of the rows.
 
     Attributes
     ----------
@@ -27,12 +27,21 @@ class RunResult:
         The probability that the prediction is the true class, now that the label is known.
         Its mean estimates the true accuracy.
     asked
-        Whether the row went to an expert. An answer makes its `p_wrong` and `p_right` 0 or 1, and
-        `unaided` is then the result without that.
+        Whether the row went to an expert. An answer makes its `p_wrong` and `p_right` 0 or 1.
+    unaided
+        From `RADActive`, the same result before the answers changed those two.
     posterior
         If `run` was asked for it, the chance of each of `classes` once the label is known.
     classes, predicted_codes, given_codes, answer_codes
         The predictions, labels and answers as places in `classes`, with -1 for none.
+
+    Examples
+    --------
+    >>> from labelsieve.online import RADSlim, generators
+    >>> X, y = generators.sea(2000, thresholds=[8])
+    >>> y[1500] = 1 - y[1500]
+    >>> bool(RADSlim().run(X, y).p_wrong[1500] > 0.5)
+    True
     """
 
     classes: Sequence[Hashable]

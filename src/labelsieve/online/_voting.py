@@ -10,13 +10,14 @@ from labelsieve.online.checkpoints import stored_as
 class RADVoting(CompiledLearner):
     """A committee of trees, neighbours, linear models and a small network, with a noise model.
 
-    The members' votes are weighed so that, passed through the estimated noise matrix, they
+    The members' votes are weighed so that, passed through the estimated transition matrix, they
     explain the given labels best. The result is a probability for the *true* class. This is the
-    most accurate learner here, and has nothing to tune.
+    most accurate learner here, and has nothing to tune. It is our form of the voting variant of
+    Kumari and Deepshikha (2025).
 
     Parameters
     ----------
-    seed
+    seed : int, default=0
         Fixes the random cuts of the trees and the first weights of the network.
 
     Examples

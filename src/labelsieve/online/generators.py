@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 Generated = tuple[NDArray[np.float64], NDArray[np.int64]]
 
-_REVERSAL_CHANCE = 0.1  # a row
+_REVERSAL_CHANCE = 0.1  # a row, as in MOA
 
 
 def sea(
@@ -18,9 +18,25 @@ def sea(
 ) -> Generated:
     """Three features from 0 to 10; class 0 where the first two add up to at most a threshold.
 
-    The stream has an equal stretch for each of `thresholds`. Each change is sudden, or takes about
-    `width` rows (Street and Kim, 2001).
+    These are the SEA concepts of Street and Kim (2001).
 
+    Parameters
+    ----------
+    rows : int
+        The length of the stream.
+    thresholds : sequence of float, default=(8, 9, 7, 9.5)
+        The stream has an equal stretch for each.
+    width : float, default=0
+        About how many rows each change takes. 0 is sudden.
+    seed : int, default=0
+        Fixes the stream.
+
+    Returns
+    -------
+    X, y : ndarray
+
+    Examples
+    --------
     >>> X, y = sea(4000)
     >>> bool((y[:1000] == (X[:1000, 0] + X[:1000, 1] > 8)).all())
     True
@@ -39,8 +55,30 @@ def hyperplane(
 ) -> Generated:
     """Features from 0 to 1; class 1 where their weighted mean is at least a half.
 
-    After each row the first `drifting` weights move by `speed`, for which 0.001 is usual, and each
-    turns round with a chance of 0.1 (Hulten et al., 2001).
+    This is the rotating hyperplane of Hulten et al. (2001).
+
+    Parameters
+    ----------
+    rows : int
+        The length of the stream.
+    features : int, default=10
+        The number of columns.
+    drifting : int, default=2
+        So many of the weights move. After each row, each turns round with a chance of 0.1.
+    speed : float, default=0.0
+        How far they move after each row; 0.001 is usual.
+    seed : int, default=0
+        Fixes the stream.
+
+    Returns
+    -------
+    X, y : ndarray
+
+    Examples
+    --------
+    >>> X, y = hyperplane(1000, speed=0.001)
+    >>> X.shape, set(y.tolist())
+    ((1000, 10), {0, 1})
     """
     random = np.random.default_rng(seed)
     weights, X = random.random(features), random.random((rows, features))
@@ -60,10 +98,31 @@ def random_rbf(
     speed: float = 0.0,
     seed: int = 0,
 ) -> Generated:
-    """Rows scattered around weighted centroids, each of a random class.
+    """Rows scattered around weighted centroids, each of a random class (Bifet et al., 2009).
 
-    The centroids move by `speed` a row, for which 0.0001 and 0.001 are usual, and bounce off the
-    walls of the unit cube (Bifet et al., 2009).
+    Parameters
+    ----------
+    rows : int
+        The length of the stream.
+    features : int, default=10
+        The number of columns.
+    classes, centroids : int, default=2 and 50
+        How many there are of each.
+    speed : float, default=0.0
+        How far the centroids move after each row; 0.0001 and 0.001 are usual. They bounce off the
+        walls of the unit cube.
+    seed : int, default=0
+        Fixes the stream.
+
+    Returns
+    -------
+    X, y : ndarray
+
+    Examples
+    --------
+    >>> X, y = random_rbf(1000, classes=3)
+    >>> X.shape, set(y.tolist())
+    ((1000, 10), {0, 1, 2})
     """
     random = np.random.default_rng(seed)
     starts, headings = random.random((2, centroids, features))

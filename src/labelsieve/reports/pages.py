@@ -29,7 +29,25 @@ _CLASSES_SHOWN, _EVENTS_SHOWN = 12, 20  # more would not fit a page; --json has 
 def write_report(
     summary: "Audit | AuditSummary | StreamSummary | Stress | Plan", path: str | Path
 ) -> None:
-    """Write the page for what `audit`, `audit_file`, `learn`, `stress` or `plan` returned."""
+    """Write a result as one HTML page, which is as private as the file that it came from.
+
+    Parameters
+    ----------
+    summary : Audit, AuditSummary, StreamSummary, Stress or Plan
+        What `audit`, `audit_file`, `learn`, `stress`, `plan` or their file forms returned.
+    path : str or Path
+        The page. A file that is already there is replaced only if it is a report.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import labelsieve as ls
+    >>> X, y = ls.online.generators.sea(500)
+    >>> pl.DataFrame(X).with_columns(label=y).write_csv("stream.csv")
+    >>> write_report(ls.learn("stream.csv", "label"), "report.html")
+    >>> "stream.csv" in Path("report.html").read_text(encoding="utf-8")
+    True
+    """
     if _is_instance(summary, "review.audit", "Audit"):
         summary = cast("Audit", summary).summary()
     for module, name, make in _PAGES:

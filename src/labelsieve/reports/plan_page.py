@@ -8,7 +8,7 @@ from labelsieve.reports.charts import Line, share_chart
 if TYPE_CHECKING:
     from labelsieve.studies.planning.advice import Plan
 
-_ALTERNATIVES, _FRONTIER_ROWS = 10, 14
+_ALTERNATIVES, _FRONTIER_ROWS = 10, 14  # rows that fit a screen; plan.csv has them all
 _SHOWN_GAP = 0.25  # in accuracy below the best; the start of the curve would flatten the rest
 
 

@@ -7,8 +7,8 @@ from labelsieve.reports.charts import Line, share_chart
 if TYPE_CHECKING:
     from labelsieve.studies.stress_result import Stress
 
-_LINES = 10
-_COLOURS = 8
+_LINES = 10  # more cannot be told apart in one chart
+_COLOURS = 8  # in the style sheet
 # Each measure's heading and format.
 _COLUMNS = {
     "clean": ("At 0%", "{:.1%}"),

@@ -17,7 +17,7 @@ from labelsieve.review.auditing import audit_file
 from labelsieve.review.folder import RANKED
 from labelsieve.review.summary import AuditSummary
 
-DEMO_NOISE_RATE = 0.3
+DEMO_NOISE_RATE = 0.3  # the rate at which the benchmarks compare methods
 
 _DIGITS = results_kind("the demo's table", r"(pixel_\d_\d,){64}label,truth")
 
@@ -35,7 +35,25 @@ class DemoSummary:
 
 
 def demo(folder: str | Path = "labelsieve-demo", seed: int = 0) -> DemoSummary:
-    """Write `digits.csv`, with 30% of its labels wrong. Audit it, and learn it as a stream."""
+    """Write `digits.csv`, with 30% of its labels wrong. Audit it, and learn it as a stream.
+
+    Parameters
+    ----------
+    folder : str or Path, default="labelsieve-demo"
+        Where the table, its audit and the stream's predictions go.
+    seed : int, default=0
+        Fixes the order of the rows, the wrong labels and the models.
+
+    Returns
+    -------
+    DemoSummary
+
+    Examples
+    --------
+    >>> summary = demo()
+    >>> summary.found / summary.planted > 0.9
+    True
+    """
     from sklearn.datasets import load_digits  # slow to import
 
     digits, table = load_digits(), Path(folder, "digits.csv")

@@ -69,7 +69,40 @@ def stress_file(
     on_note: Callable[[str], None] = lambda message: None,
     **settings: Any,
 ) -> Stress:
-    """The Python form of `labelsieve stress`. Further keywords are those of `stress`."""
+    """Measure how models fare as noise rises: the Python form of `labelsieve stress`.
+
+    Parameters
+    ----------
+    source : str or Path
+        The table, or `-` for standard input.
+    label : str or None
+        The column of labels. None for a format that names its own.
+    out : str or Path, default="labelsieve-stress"
+        A folder for the results. A call that was stopped goes on from the runs that it holds.
+    id, group, ignore, use, embed, images
+        What the columns are for, and where their images are, as for `audit_file`.
+    labels : {"auto", "loose", "exact"}, default="auto"
+        Whether spellings such as `Billing` and `billing ` are one class, as for `audit_file`.
+    options : ReadOptions, optional
+        How to read the file, where that should not be detected.
+    on_note : callable, optional
+        Called with each remark on the input.
+    **settings
+        Further keywords of `stress`.
+
+    Returns
+    -------
+    Stress
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> pl.DataFrame(X).with_columns(label=y).write_csv("iris.csv")
+    >>> found = stress_file("iris.csv", "label", models="1nn", noise="even:0.3", n_jobs=1)
+    >>> found.rows, Path("labelsieve-stress/table.csv").exists()
+    (150, True)
+    """
     folder, note = Path(out), Notes(on_note)
     own = TableSource.of(
         source,
@@ -111,7 +144,47 @@ def plan_file(
     on_note: Callable[[str], None] = lambda message: None,
     **settings: Any,
 ) -> Plan:
-    """The Python form of `labelsieve plan`. Further keywords are those of `plan`."""
+    """Choose which labels to buy, from a pilot: the Python form of `labelsieve plan`.
+
+    Parameters
+    ----------
+    source : str or Path
+        The table, or `-` for standard input.
+    label : str or None
+        The column of labels. None for a format that names its own.
+    tiers : str or Path
+        A price list with the columns tier, price and noise, or `"published"`.
+    out : str or Path, default="labelsieve-plan"
+        A folder for the results. A call that was stopped goes on from the runs that it holds.
+    votes : str or Path, optional
+        A table of each annotator's labels for the pilot.
+    id, group, ignore, use, embed, images
+        What the columns are for, and where their images are, as for `audit_file`.
+    models : str, object, list or dict, optional
+        As for `plan`. For images, the default also has `"cnn"` if PyTorch is installed.
+    labels : {"auto", "loose", "exact"}, default="auto"
+        Whether spellings such as `Billing` and `billing ` are one class, as for `audit_file`.
+    options : ReadOptions, optional
+        How to read the file, where that should not be detected.
+    on_note : callable, optional
+        Called with each remark on the input.
+    **settings
+        Further keywords of `plan`, such as `pool` and `budget`.
+
+    Returns
+    -------
+    Plan
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> pl.DataFrame(X).with_columns(label=y).write_csv("iris.csv")
+    >>> pl.DataFrame({"tier": "expert", "price": 0.5, "noise": 0}).write_csv("prices.csv")
+    >>> found = plan_file("iris.csv", "label", "prices.csv", budget=50, models="knn", n_jobs=1)
+    >>> found.best.tier.name
+    'expert'
+    """
     folder, note = Path(out), Notes(on_note)
     own = TableSource.of(
         source,

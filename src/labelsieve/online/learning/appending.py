@@ -10,7 +10,7 @@ import polars as pl
 from labelsieve.errors import InputError
 from labelsieve.io import created, format_suffix, rounded, table_text
 
-_READ_BYTES = 2**22
+_READ_BYTES = 2**22  # at a time, so that checking a long file takes little memory
 
 
 @dataclass

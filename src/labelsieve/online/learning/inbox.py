@@ -13,7 +13,7 @@ from labelsieve.online._active import MOST_OPEN_QUESTIONS
 from labelsieve.online.schema import checkpoint_format
 from labelsieve.review.answer_log import EVENTS, AnswerLog, Event, definite
 
-UNDO_SECONDS = 3.0  # for which a running learner leaves an answer alone
+UNDO_SECONDS = 3.0  # for which a running learner leaves an answer alone, to allow an undo
 
 # `kind`, `answer` and `answered_at` say what the log of answers comes to for the row.
 _QUESTIONS = """CREATE TABLE questions (

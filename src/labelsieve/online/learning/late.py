@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from labelsieve.io import stacked
 
-_MOST_CHUNKS = 200
+_MOST_CHUNKS = 200  # more slow each look-up, and fewer mean copying the rows more often
 _FACTS = {"id": pl.String, "predicted": pl.Int32, "confidence": pl.Float32, "truth": pl.String}
 
 

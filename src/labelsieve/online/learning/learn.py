@@ -68,46 +68,71 @@ def learn(
 ) -> StreamSummary:
     """Predict each row of a table, then learn from it: the Python form of `labelsieve learn`.
 
+    The figures are prequential: each row is scored before its label is learned.
+
     Parameters
     ----------
-    source
+    source : str or Path
         A file, `-` for standard input, or `redis://host/stream`.
-    label
+    label : str
         The column of labels, some of which may be wrong or blank.
-    method
+    method : str or Learner, default="voting"
         A name, as for `--method`, or a learner, which is trained in place on labels as text.
-    id, pending
-        With this column, up to `pending` unlabelled rows wait for a later record to label them.
-    truth
+    id : str, optional
+        With this column, a row with no label waits for a later record to bring one.
+    pending : int, default=100_000
+        The most rows that wait at a time.
+    truth : str, optional
         A column of true classes. It is used for scoring only.
-    ignore
+    ignore : sequence of str, optional
         Columns that are not features.
-    use
+    use : sequence of str, optional
         Columns that are features, though they seem to be ids or to give the label away.
-    keep_order
+    keep_order : bool, default=False
         Learn rows that are sorted by class, which are otherwise refused.
-    trusted
+    trusted : str or Path, optional
         A table of rows whose labels are known to be right, to learn first.
-    ask, ask_at_random
+    ask : float or "all", optional
         The share of labelled rows that may go to an expert, or `"all"` for every doubtful one.
-    oracle
+    ask_at_random : bool, default=False
+        Ask as often, but about random rows, as a control.
+    oracle : str or callable, optional
         The expert: a column of true classes, or a function as for `RADActive`. With neither,
         questions wait in `state` for `StreamReview`.
-    out
+    out : str or Path, optional
         A file for `row, predicted, confidence, p_wrong`, or a Redis stream.
-    state, checkpoint_every
-        A folder of checkpoints, from which the same call goes on, and the seconds between them.
-    rejects, counters
+    state : str or Path, optional
+        A folder of checkpoints, from which the same call goes on.
+    checkpoint_every : float, optional
+        The seconds between checkpoints. By default 5, or more if they are slow to write.
+    rejects, counters : str or Path, optional
         JSON Lines files, for a live stream's malformed records and for counters and events.
-    drain
+    drain : bool, default=False
         Stop at the end of a Redis stream, and do not wait for more.
-    labels
+    seed : int, default=0
+        Fixes a learner that is given by name, and the random questions.
+    labels : {"auto", "loose", "exact"}, default="auto"
         `"loose"` takes `Billing` and `billing ` for one class, and `"exact"` for two. `"auto"` is
         loose, but stops if the features of the first block tell two spellings apart.
-    on_rows
+    options : ReadOptions, optional
+        How to read the file, where that should not be detected.
+    on_rows : callable, optional
         Called with each block of results, and the share of the input read if that is known.
-    on_note, on_event
+    on_note, on_event : callable, optional
         Called with each remark on the input, and with each change as it is found and named.
+
+    Returns
+    -------
+    StreamSummary
+
+    Examples
+    --------
+    >>> from labelsieve.online import generators
+    >>> X, y = generators.sea(1000, thresholds=[8])
+    >>> pl.DataFrame(X).with_columns(label=y).write_csv("stream.csv")
+    >>> summary = learn("stream.csv", "label", out="predictions.csv")
+    >>> summary.rows, summary.measures.accuracy_given > 0.9
+    (1000, True)
     """
     ignore, state = ignored_columns(ignore, label), None if state is None else Path(state)
     table = TableSource.of(

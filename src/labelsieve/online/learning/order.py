@@ -19,6 +19,7 @@ _SAMPLE = 20_000  # labels at most: twenty for each class, at the limit on class
 # of 3,000 rows. The nearest, at 0.46, is two classes of flights, which run later as a day goes on.
 _SORTED_KAPPA, _SORTED_KAPPA_OF_TWO = 0.4, 0.5
 _PLAIN_KAPPA = 2 / 3  # a small table with 10% wrong labels, whose runs are too few to shuffle
+# Chance is measured on so many shuffles. Fewer deviations would refuse good streams by luck.
 _SHUFFLES, _DEVIATIONS = 50, 4
 
 

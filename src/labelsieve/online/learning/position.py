@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from labelsieve.errors import InputError
 from labelsieve.io import Table, factorized, loose_name, sparse_entries
 
-_SCATTER = np.uint64(0x9E3779B97F4A7C15)
+_SCATTER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio; stored digests depend on it
 
 
 @dataclass

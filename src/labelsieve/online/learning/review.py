@@ -30,6 +30,24 @@ class StreamReview:
     """Answers the questions of `learn --ask --state FOLDER`, whether or not that is running.
 
     Its methods are those of `Review`. Any thread may call them.
+
+    Parameters
+    ----------
+    folder : str or Path
+        The state of the learner that asks.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import labelsieve as ls
+    >>> X, y = ls.online.generators.sea(500)
+    >>> pl.DataFrame(X).with_columns(label=y).write_csv("stream.csv")
+    >>> summary = ls.learn("stream.csv", "label", ask=0.05, state="state")
+    >>> with StreamReview("state") as review:
+    ...     question = review.question("me")
+    ...     review.answer("me", question.code, review.classes.index("1"))
+    ...     review.standing().answered
+    1
     """
 
     def __init__(self, folder: str | Path) -> None:
@@ -51,10 +69,18 @@ class StreamReview:
             return self._inbox.classes()
 
     def standing(self) -> StreamStanding:
+        """How many questions are open, answered and learned, and the wrong labels found."""
         with self._lock:
             return StreamStanding(*self._inbox.counts())
 
     def question(self, tab: str) -> Question | None:
+        """The newest open question that no other reviewer has, or else any. None if none is open.
+
+        Parameters
+        ----------
+        tab : str
+            Any name for the reviewer.
+        """
         with self._lock:
             found, classes = self._inbox.question_for(tab), self.classes
         if found is None:
@@ -74,6 +100,19 @@ class StreamReview:
         )
 
     def answer(self, tab: str, code: str, answer: int, copies: bool = False) -> None:
+        """Answer a question. If reviewers disagree before the learner takes it, it is open again.
+
+        Parameters
+        ----------
+        tab : str
+            Any name for the reviewer.
+        code : str
+            The question's `code`.
+        answer : int
+            A place in `classes`, or -2 for "unsure" and -3 for "none of these".
+        copies : bool, default=False
+            Has no effect, since a stream's questions have no copies.
+        """
         if not (found := re.fullmatch(r"(\d{1,18})q(\d{1,18})", code)):
             raise InputError(f"{code!r} is not the code of a question.")
         with self._lock:
@@ -81,6 +120,13 @@ class StreamReview:
             self._inbox.answer(tab, int(found[1]), int(found[2]), kind, name)
 
     def undo(self, tab: str) -> bool:
+        """Take back the last answer, unless the learner has it. False if there was none.
+
+        Parameters
+        ----------
+        tab : str
+            Any name for the reviewer.
+        """
         with self._lock:
             return self._inbox.undo(tab)
 

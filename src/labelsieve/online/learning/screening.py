@@ -15,7 +15,7 @@ _FIRST_LOOK = 50
 _FEWEST_RUNS, _ENOUGH_RUNS = 10, 200
 _ENOUGH_ROWS = 2000  # more than `unused` samples
 _MOST_ROWS, _MOST_CELLS = 50_000, 2**22  # that are held while runs are awaited
-_MOST_PIECES = 64
+_MOST_PIECES = 64  # before they are joined, since a live stream may come row by row
 
 
 @dataclass

@@ -13,7 +13,7 @@ from labelsieve.studies.planning.tiers import PUBLISHED_TIERS, Tier
 
 PUBLISHED = "published"
 
-_SUMS = ("total", "totals", "grand total", "sum", "average")
+_SUMS = ("total", "totals", "grand total", "sum", "average")  # a sheet's last row, and no tier
 _KINDS = {"": "even", "even": "even", "uniform": "even", "confusable": "confusable"}
 
 
