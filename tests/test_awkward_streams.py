@@ -99,6 +99,7 @@ def test_nothing_peeks(make, t):
     assert not np.array_equal(first.confidence[t + 1 :], second.confidence[t + 1 :])
 
 
+@pytest.mark.slow
 def test_ten_million_rows_leave_the_state_as_small_and_the_learner_as_good():
     X, truth = blobs(500_000)
     model, monitor, sizes, accuracies = ls.online.RADSlim(), ls.online.Monitor(), set(), []

@@ -210,6 +210,7 @@ def test_random_labels_stay_at_chance(rows, columns):
         assert not summary.flagged and "no better than guessing" in summary.notes[-1]
 
 
+@pytest.mark.slow
 def test_a_script_needs_no_main_guard(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
@@ -226,6 +227,7 @@ CELLS = st.one_of(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(
     st.lists(

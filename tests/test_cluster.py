@@ -61,6 +61,7 @@ def test_an_audit_is_the_same(cluster):
     assert np.array_equal(there.p_wrong, ls.audit(X, labels).p_wrong)
 
 
+@pytest.mark.slow
 def test_a_plan_is_the_same_through_the_command(cluster, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     tickets(100)[0].write_csv("pilot.csv")
@@ -69,6 +70,7 @@ def test_a_plan_is_the_same_through_the_command(cluster, tmp_path, monkeypatch):
     assert there.stdout == run(*command.split(), "--jobs", 1).stdout
 
 
+@pytest.mark.slow
 def test_the_example_in_the_docs_runs(cluster, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     ls.demo()
@@ -83,6 +85,7 @@ def test_a_failing_model_is_named(cluster):
         ls.stress(X, Y, LogisticRegression(C=-1), noise="even", cluster=cluster[0])
 
 
+@pytest.mark.slow
 def test_a_stress_test_is_the_same_though_a_worker_is_killed(cluster):
     client, workers = cluster
 
@@ -98,6 +101,7 @@ def test_a_stress_test_is_the_same_though_a_worker_is_killed(cluster):
     assert_frame_equal(there.runs.select(measures), here.runs.select(measures), check_exact=True)
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_every_worker_is_not_waited_for(cluster, monkeypatch):
     monkeypatch.setattr("labelsieve.cluster._PATIENCE", 1)
 

@@ -17,11 +17,13 @@ def accuracy(loss, rate, epochs):
     return ls.CNN(loss, epochs).fit(X[:1000], noisy(Y[:1000], rate)).score(X[1000:], Y[1000:])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", LOSSES)
 def test_every_loss_learns(loss):
     assert accuracy(loss, 0.1, 6) > 0.8
 
 
+@pytest.mark.slow
 def test_the_default_loss_bears_noise_better_than_cross_entropy():
     assert accuracy("gce", 0.3, None) > accuracy("cross_entropy", 0.3, None) + 0.05
 

@@ -42,6 +42,7 @@ def said(process):
     return notes
 
 
+@pytest.mark.slow
 def test_processes_that_compile_at_once_leave_a_cache_that_works(start):
     assert COMPILING in "".join(map(said, [start() for _ in range(3)]))
     assert said(start()) == ""
@@ -52,6 +53,7 @@ def test_an_upgrade_compiles_again(start):
     assert COMPILING in said(start("import labelsieve; labelsieve.__version__ = '99'"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["nbi", "nbc"])
 def test_a_cache_file_that_was_cut_short_is_made_again(start, tmp_path, ending):
     said(start())
@@ -60,6 +62,7 @@ def test_a_cache_file_that_was_cut_short_is_made_again(start, tmp_path, ending):
     assert said(start()) == ""
 
 
+@pytest.mark.slow
 def test_an_install_that_cannot_be_written_uses_the_users_folder_or_none(start, tmp_path):
     (tmp_path / "__pycache__").write_text("")  # permissions would not stop root
     home = {"NUMBA_CACHE_DIR": "", "XDG_CACHE_HOME": str(tmp_path / "home")}

@@ -104,6 +104,7 @@ def test_only_new_images_are_embedded_again(models, monkeypatch):
     assert [name[-6:] for name, _ in embedded] == ["00.png"]
 
 
+@pytest.mark.slow
 def test_the_examples_in_the_docs_run(models):
     paths = [f"{COLOURS[given]}/{row:02}.png" for row, given in enumerate(GIVEN)]
     pl.DataFrame({"file": paths, "species": COLOURS[GIVEN]}).write_csv("table.csv")
@@ -113,6 +114,7 @@ def test_the_examples_in_the_docs_run(models):
         assert "90 rows" in run(*words).stderr
 
 
+@pytest.mark.slow
 def test_a_reviewed_folder_becomes_a_corrected_folder_and_a_model(models):
     run("audit", "photos", "--embed", models / "images", "--out", "a")
     run("review", "a", "--export", "sheet.csv", "--rows", 40)
@@ -152,6 +154,7 @@ def test_a_model_of_images_predicts_a_folder(models):
     assert rows["predicted"].to_list() == [COLOURS[int(path[-6:-4]) % 3] for path in rows["path"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_embedded", [True, False])
 def test_a_study_takes_a_folder_of_images(models, is_embedded):
     settings = {"embed": str(models / "images") if is_embedded else None, "n_jobs": 1}

@@ -55,6 +55,7 @@ def cells_of(path, **options):
     return read_table(path, ["label"], [], ReadOptions(**options), print).features["x"].to_list()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", SAMPLES)
 @fuzzed
 @given(data=st.data())
@@ -70,6 +71,7 @@ def test_a_damaged_table_is_read_and_rewritten_or_explained(tmp_path, ending, da
         assert "\0line" not in str(error)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["csv", "jsonl"])
 @fuzzed
 @given(data=st.data())
@@ -100,6 +102,7 @@ def test_numbers_are_read_as_they_were_meant(tmp_path, cents, marks, form):
     assert cells_of(written(tmp_path, "t", "x;label\n" + "".join(rows))) == [c / 100 for c in cents]
 
 
+@pytest.mark.slow
 @fuzzed
 @given(
     st.lists(

@@ -54,6 +54,7 @@ def test_it_is_the_same_as_predicting_each_row_and_learning_it_when_its_label_co
     assert rows.filter(~pl.col("late"))["predicted"].to_list() == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["t.csv", "t.jsonl"])
 def test_the_format_and_the_size_of_blocks_change_nothing(tmp_path, monkeypatch, name):
     records = RECORDS.head(700).with_columns(kind=pl.col("column_0").cast(str).str.head(1) + "x")

@@ -186,6 +186,7 @@ def test_the_seed_decides():
     assert (first != other).any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make", [*LEARNERS.values(), lambda: online.RAD(tree.HoeffdingTreeClassifier())]
 )

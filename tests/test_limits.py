@@ -39,6 +39,7 @@ def refusal(name):
     return run("audit", name, "--label", "label", code=2).stderr
 
 
+@pytest.mark.slow
 def test_over_a_thousand_columns_are_read_and_rewritten():
     table = pl.DataFrame(np.arange(9 * 1100).reshape(9, -1)).with_columns(label=np.arange(9) % 2)
     ls.corrupt_file(workbook(table), "label", "next:1", out="n.csv")
@@ -66,6 +67,7 @@ def test_records_with_ever_new_keys_come_in_small_blocks_and_lose_nothing():
     assert features.sum_horizontal().to_list() == list(range(1000))
 
 
+@pytest.mark.slow
 def test_an_archive_that_is_far_too_large_is_refused_from_its_start(monkeypatch, tmp_path):
     monkeypatch.setattr("labelsieve.io._limits._TELLING_BYTES", 0)
     rows = gzip.compress(f"{'a' * 2**20},0\n".encode())

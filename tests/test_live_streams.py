@@ -140,6 +140,7 @@ def test_the_example_in_the_docs_runs(broker):
     assert len(broker.results()) == 50
 
 
+@pytest.mark.slow
 def test_none_is_lost_or_doubled_across_crashes_and_the_brokers_restarts(broker):
     command = [*COMMAND, "learn", f"{broker.url}/in", *ROLES, "--state", "s", "--report", "r.html"]
     entries = broker.add(TABLE[:1000])
@@ -168,6 +169,7 @@ def test_none_is_lost_or_doubled_across_crashes_and_the_brokers_restarts(broker)
     assert not any(b"hunter2" in text for text in [*written, printed, str(summary).encode()])
 
 
+@pytest.mark.slow
 def test_a_stop_while_the_broker_is_away_keeps_a_checkpoint(broker):
     broker.add(TABLE[:500])
     command = [*COMMAND, "learn", f"{broker.url}/in", *ROLES, "--state", "s", "--json"]
@@ -180,6 +182,7 @@ def test_a_stop_while_the_broker_is_away_keeps_a_checkpoint(broker):
     assert Path("s/checkpoint").exists()
 
 
+@pytest.mark.slow
 def test_a_failover_is_waited_out(broker):
     broker.add(TABLE[:500])
     command = [*COMMAND, "learn", f"{broker.url}/in", *ROLES]

@@ -27,6 +27,7 @@ def test_the_best_triple_scores_as_its_refitted_vote_does():
     assert np.mean(predicted(name) == Y[300:]) == accuracy
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "choice",
     [

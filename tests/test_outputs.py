@@ -87,6 +87,7 @@ def test_peoples_work_is_never_replaced_by_another_kind_of_output():
     assert {path: path.read_bytes() for path in before} == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("steps", [0, 3, 6, 9, 12, 15])
 def test_an_audit_that_is_killed_leaves_the_old_folder_or_the_new(steps, monkeypatch):
     class Killed(BaseException):

@@ -96,6 +96,7 @@ def test_dearer_mistakes_justify_more_labels(plan):
     assert cheap.cost < 10 < dear.cost
 
 
+@pytest.mark.slow
 def test_a_noisy_pilot_promises_what_a_clean_one_does(plan):
     settings = {"models": "linear", "budget": 200}
     clean = plan(**settings).best.accuracy
@@ -115,12 +116,14 @@ def test_a_crowd_is_measured_from_its_votes(plan, trusted):
     assert rates[5] < 0.1
 
 
+@pytest.mark.slow
 def test_mistakes_that_all_annotators_share_are_measured_against_trusted_labels(plan):
     votes = ballot(noisy(noisy(Y, 0.2, 99), 0.1, seed) for seed in range(5))
     found = plan([ls.Tier("crowd", 0.01, "measured")], votes=votes, trusted=True, budget=400)
     assert min(one.noise for one in found.alternatives) > 0.15
 
 
+@pytest.mark.slow
 def test_the_model_that_bears_the_noise_wins(plan):
     found = plan([CROWD], models=["tree", "1nn", "linear"], budget=40)
     assert found.best.model_name == "linear"

@@ -49,6 +49,7 @@ def contents():
     return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("out", ["p.csv", "p.jsonl"])
 def test_killed_at_any_moment_it_ends_with_the_same_bytes(out):
     asking = ("--ask", "0.05", "--oracle", "label")
@@ -221,6 +222,7 @@ def test_a_signal_checkpoints_and_ends_the_run_of_a_file(monkeypatch, number, en
     assert Path("p.csv").read_bytes() == expected
 
 
+@pytest.mark.slow
 def test_a_pipe_holds_its_state_alone_saves_while_idle_and_goes_on_after_a_stop_or_a_kill():
     (expected, _), (header, *lines) = unbroken(), Path("t.csv").read_bytes().splitlines(True)
 

@@ -103,6 +103,7 @@ def test_answers_follow_their_rows_when_the_table_is_sorted_and_edited(arguments
     assert ("no longer has" in stderr) == (not arguments) and "merged: 50" in result.stderr
 
 
+@pytest.mark.slow
 def test_sorting_keeps_the_interval_and_new_rows_widen_it():
     reviewed(200)
     before = review()["rate"]
@@ -116,6 +117,7 @@ def test_sorting_keeps_the_interval_and_new_rows_widen_it():
     assert review()["rate"]["left_high"] == 201
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [(), ("--id", "ticket")])
 def test_another_table_cannot_take_over_the_answers(arguments):
     audit(*arguments)

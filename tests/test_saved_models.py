@@ -173,6 +173,7 @@ def test_train_refuses_what_predict_would_not_open(model, tmp_path):
     assert not (tmp_path / "m").exists()
 
 
+@pytest.mark.slow
 def test_no_damaged_array_gets_past_loading_to_crash_a_prediction(tmp_path):
     table = tickets(60)[0]
     ls.RobustClassifier().fit(table.drop("label"), table["label"]).save(tmp_path / "m")
@@ -239,6 +240,7 @@ def test_codes_are_read_as_they_were_learned(name):
     assert model.predict([{"shop": 10, "x": 0.0}]) == 1 and model.score(numbers, y) == 1
 
 
+@pytest.mark.slow
 def test_a_cnn_finds_its_pixels_by_name():
     pytest.importorskip("torch")
     frame = pd.DataFrame(np.random.default_rng(0).random((20, 64))).add_prefix("pixel")
@@ -263,6 +265,7 @@ def test_a_class_that_the_estimator_never_saw_keeps_its_column():
     assert np.mean(model.classes_[model.predict_proba(X).argmax(axis=1)] == y) > 0.95
 
 
+@pytest.mark.slow
 def test_a_pretrained_model_need_not_have_a_pooler(tmp_path, monkeypatch):
     transformers = pytest.importorskip("transformers", reason="needs the embed extra")
     from safetensors.torch import load_file, save_file

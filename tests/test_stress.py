@@ -85,6 +85,7 @@ def test_the_measures_follow_their_definitions_and_a_filter_shows_its_gain():
     assert leaves[0] < leaves[1]
 
 
+@pytest.mark.slow
 def test_any_kind_of_model_runs_on_a_mixed_table_and_cores_change_nothing():
     table, truth = tickets(200)
     models = [
@@ -281,6 +282,7 @@ def test_a_model_with_a_lambda_runs():
     assert found.means()["accuracy"][0] > 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [SGDClassifier(), forest.ARFClassifier(2)], ids=["sgd", "river"])
 def test_the_seed_reaches_a_stream_model_that_has_none(model):
     def accuracies():

@@ -51,6 +51,7 @@ def test_the_audit_writes_every_row_ranked(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_other_forms_of_the_file_give_the_same_ranking(tmp_path):
     expected = audited("--id", "ticket")
     TABLE.write_parquet("t.parquet")
