@@ -17,8 +17,8 @@ _DOUBTFUL = 0.2  # the p_wrong above which a row is asked about when there is no
 
 _RANDOM_SHARE = 0.2  # of the budget: without it, a mistake that the model is sure of stays hidden
 _CREDIT_PER_FOLD = 6.0  # the bar falls by a factor of e with each so many unspent questions
-_RANDOM_SPENDING = 0.02  # of the credit, a row
-_MOST_CREDIT = 200.0
+_RANDOM_SPENDING = 0.02  # of the credit, a row; less spreads the random questions more thinly
+_MOST_CREDIT = 200.0  # questions saved up: bounds the burst that an expert can get
 
 QueryState = NDArray[Any]  # one record of `_FIELDS`
 

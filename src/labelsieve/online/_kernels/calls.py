@@ -51,7 +51,7 @@ def settle_label(
     classes: int,
     steps: int,
 ) -> tuple[int, bool]:
-    """Judge row `i`, and count it in the noise matrix.
+    """Judge row `i`, and count it in the transition matrix.
 
     Returns the class to learn it as, or `SKIP` or `STOP`, and whether an expert named that class.
     """

@@ -29,6 +29,7 @@ from labelsieve.compiled.lanes import WIDTH, load, spread, total, where
 
 NOTHING, FOUND, DRIFT, NOISE, UNCLEAR, RECOVERED, PASSED = range(7)
 
+# Quantiles of confidence, finest among the unsure rows, which drift hits first.
 _BAND_ENDS = (0.1, 0.25, 0.5)
 _BANDS = len(_BAND_ENDS) + 1
 # The guesses at drift: the share of each band, from the least sure, that has changed its class.
@@ -47,18 +48,22 @@ _NOISES = np.array([0.08, 0.16, 0.25, 0.36])  # the share of right labels that t
 # A slight change is the easier to mistake for an error in the usual shares.
 _ALARM_WEIGHTS = np.array([0.03, 0.2, 0.1, 0.01, 0.002, 0.005, 0.001, 0.005, 0.05, 0.1, 0.1])
 _OWN_LABEL_LEAD = 0.08  # over chance, which no guess at noise goes below
+# Recent confidences that a row is ranked among; more are steadier, and adapt later.
 _RANKED_IN_CLASS, _RANKED_IN_ALL = 64, 512
 _STRANGE_SHARE, _STRANGE_SHARE_IN_DRIFT = 0.04, 0.35  # of rows: the least sure of all
 _STRANGE_WEIGHT = 0.003  # unsure rows also come in runs by chance, as the model wobbles
 
+# Higher odds mean fewer false alarms and wrong causes, found later. The last bars overflow.
 _ALARM_ODDS, _PASSED_ODDS, _DECIDING_ODDS, _MOST_ODDS = 1.5e5, 3e3, 50.0, 1e250
-_POOLING_ROWS = 30
-_FIRST_ROWS = 500
+_POOLING_ROWS = 30  # pulls a rare class's usual share toward that of all classes
+_FIRST_ROWS = 500  # with no alarm, while the learner and the usual shares settle
 _HELD_BACK = 768  # rows, so that a slight change does not become the usual before it is found
 # Drift can pass for noise at first, so that verdict waits.
 _NOISE_WAIT, _LONGEST_WAIT = 300, 1500
 # After a verdict the usual shares are learned again, and one change must not be reported twice.
 _SHORTEST_REST, _LONGEST_REST, _SETTLING_ROWS = 500, 3000, 300
+# The usual shares fade over so many rows, at rest and while settling: longer is steadier, and
+# adapts later. Agreement within the gap of its old level has recovered.
 _LONG_MEMORY, _SHORT_MEMORY, _RECOVERY_GAP = 2000.0, 150.0, 0.03
 
 Doubles = NDArray[np.float64]

@@ -1,4 +1,4 @@
-"""`RADVoting`'s model: sixteen members, the vote, and the noise matrix."""
+"""`RADVoting`'s model: sixteen members, the vote, and the transition matrix."""
 
 from typing import NamedTuple
 

@@ -22,16 +22,20 @@ from labelsieve.compiled.maths import (
 from labelsieve.online._kernels.inputs import Inputs, standardised
 from labelsieve.online._kernels.memory import Memory
 
-_MOST_FEATURES = 128
-_MEAN_RATES = (0.003, 0.08, 0.01)
+_MOST_FEATURES = 128  # the covariance costs their square for each row
+_MEAN_RATES = (0.003, 0.08, 0.01)  # of each vote: slow means are exact, and quick ones follow drift
 _CENTROIDS = 2  # the vote that ignores the covariance
 _CENTRE_ROWS = 1.0  # pull each mean toward the centre of all rows
-_PRIOR_POWER = 0.25  # of the class's size
-_YOUNG_ROWS = 300
+_PRIOR_POWER = 0.25  # of the class's size; 1 is Bayes' rule, and 0 favours rare classes
+_YOUNG_ROWS = 300  # until then it is refitted as the scales settle; later that would cost more
 _QUICK_SHARE = 0.17  # of the mean from which the scatter is measured
-_LEAST_WEIGHT = 0.35
+_LEAST_WEIGHT = 0.35  # of a doubted row; less keeps noise out, and also drift
+# The scatter's memory, and the rows between its inversions: more are steadier and cheaper, and
+# follow drift later.
 _REMEMBERED_ROWS, _LONGEST_PAUSE = 500, 256
+# Shrinkage toward a diagonal covariance: more suits few rows, and hides correlations.
 _PRIOR_ROWS_PER_FEATURE, _PRIOR_SHARE, _PRIOR_VARIANCE = 0.9, 0.03, 1.5
+# Turn distances into votes; a sharper vote is hurt more by an outlier.
 _SHARPNESS, _TAIL = 0.22, 3.7
 
 

@@ -16,11 +16,11 @@ from labelsieve.online._kernels.tree import NODES, Nodes, Workspace, grow, new_n
 
 _FIRST_TREES = (0, 4, 10, 16)  # of the recent, long and cleaned forests, and the end
 _LONG, _CLEANED, _TREES = _FIRST_TREES[1:]
-_RECENT_ROWS = 400
+_RECENT_ROWS = 400  # fewer follow drift sooner, and grow coarser trees
 _RECENT_PAUSE, _LONG_PAUSE = 96, 256  # rows between regrowings; shorter while the stream is young
-_DOUBTED_WEIGHT = 0.13
-_LEAF_ROWS = 120
-_IMPORTANCE_KEEP = 0.92
+_DOUBTED_WEIGHT = 0.13  # in the cleaned forest; at 0 it would never see a change
+_LEAF_ROWS = 120  # a leaf's memory: more is steadier, and follows drift later
+_IMPORTANCE_KEEP = 0.92  # for each long tree; less lets the neighbours' metric change sooner
 
 
 class Forest(NamedTuple):

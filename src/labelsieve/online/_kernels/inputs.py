@@ -12,8 +12,12 @@ from labelsieve.features.stream_encoder import LARGEST, Rows
 
 MISSING = -3 * LARGEST  # below every value, so that a tree can split it off
 
-_STRAIGHT_UP_TO, _LARGEST_Z = 1.2, 3.5  # in standard deviations; logarithmic in between
-_OUTLIER_Z = 8.0
+# Standard deviations. Values are squashed logarithmically between them: lower tames heavy tails,
+# and blurs the extremes.
+_STRAIGHT_UP_TO, _LARGEST_Z = 1.2, 3.5
+_OUTLIER_Z = 8.0  # no value counts as farther out, so that one cannot spoil the spread
+# The rows between updates of the scales, and their memory: more keep the inputs steady, and follow
+# a shift later.
 _LONGEST_SPELL, _REMEMBERED_ROWS = 512, 20_000
 # Stands in for zero, so that fading means never become subnormal, which is slow.
 _TRACE = 1e-6

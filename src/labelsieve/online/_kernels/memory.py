@@ -7,7 +7,7 @@ from labelsieve.compiled.lanes import WIDTH, load, store
 from labelsieve.online._kernels.inputs import Inputs
 from labelsieve.online._kernels.trends import Trends, departures
 
-ROWS = 8192  # a power of two
+ROWS = 8192  # a power of two; more help on long, steady streams, and take memory
 
 
 class Memory(NamedTuple):

@@ -35,11 +35,11 @@ from labelsieve.compiled.maths import copy, exp, largest_at, one_hot, rough_log,
 from labelsieve.online._kernels.inputs import Inputs, standardised
 from labelsieve.online._kernels.memory import ROWS, Memory
 
-_SCANNED = 2048  # a power of two
-_BLOCK, _FOUND = 4 * WIDTH, 2 * WIDTH
+_SCANNED = 2048  # a power of two; more find nearer rows, and every row pays for them
+_BLOCK, _FOUND = 4 * WIDTH, 2 * WIDTH  # rows scanned together, and neighbours kept: whole vectors
 _MOST_COLUMNS, _MOST_CELLS = 128, 49152  # so a long stream is compared on its best 24 columns
-_NUMBER_CAP, _CATEGORY_GAP = 2.6, 2.0  # in standard deviations
-_FAR = 1e18
+_NUMBER_CAP, _CATEGORY_GAP = 2.6, 2.0  # in standard deviations, so that no one column decides
+_FAR = 1e18  # beyond any distance, while its square still fits a float32
 # For each vote: how fast weight falls with distance, and as what power of age.
 _WEIGHTINGS = ((8.0, 0.0), (1.3, 0.0), (1.25, 0.8), (2.6, 1.0))
 

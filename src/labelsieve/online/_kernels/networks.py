@@ -1,6 +1,6 @@
 """The members trained by gradient: a quick linear model, a small network and a table of values.
 
-Each explains the label through the noise matrix, so it estimates the true class, and leans a
+Each explains the label through the transition matrix, so it estimates the true class, and leans a
 little toward the committee's posterior.
 """
 
@@ -16,12 +16,14 @@ from labelsieve.online._kernels.inputs import Inputs, Tokens, token_hash
 from labelsieve.online._kernels.layer import Layer, StepSize, new_layer, score, step
 from labelsieve.online._kernels.transition import Noise, forward_loss_gradient
 
-_HIDDEN = 32
-_BINS_PER_DEVIATION = 7
+_HIDDEN = 32  # whole vectors; more fit finer shapes, and every row pays for them
+_BINS_PER_DEVIATION = 7  # finer bins fit sharper steps, and need more rows
+# A larger rate or a smaller `keep` follows drift sooner, and wrong labels too.
 _LINEAR_STEP = StepSize(rate=0.47, keep=0.945, floor=1.5, gain=1.0)
 _HIDDEN_STEP = StepSize(rate=0.6, keep=0.99925, floor=0.1, gain=1.0)
 _OUTPUT_STEP = StepSize(rate=0.3, keep=0.99925, floor=1.5, gain=1.0)
 _TABLE_RATE, _TABLE_KEEP, _TABLE_FLOOR = 3.0, 0.987, 0.15
+# The share of the target that is the posterior: more learns faster, and errs with the committee.
 _LINEAR_LEAN, _NETWORK_LEAN, _TABLE_LEAN = 0.37, 0.08, 0.47
 # Of the target. Without it, a member that takes a rare class for noise never learns better.
 _LABEL_SHARE = 0.12

@@ -1,4 +1,4 @@
-"""The model of the plain learners and of `RADSlim`: one set of scores, and a noise matrix."""
+"""The model of the plain learners and of `RADSlim`: one set of scores and a transition matrix."""
 
 from typing import NamedTuple
 
@@ -38,10 +38,10 @@ from labelsieve.online._kernels.support import (
 )
 from labelsieve.online._kernels.transition import Noise, new_noise, refit_noise
 
-_SGD_KEEP = 0.9995
+_SGD_KEEP = 0.9995  # of the squared gradients, so that steps do not shrink for ever
 _WEIGHT_DECAY, _DECAY_PAUSE = 3e-4, 32  # a row; scores that grow unchecked cannot follow drift
-_SVM_TOKEN_RATE = 0.02
-_SHARPNESS_RATE = 0.3
+_SVM_TOKEN_RATE = 0.02  # categories and words are learned linearly, beside the kernel
+_SHARPNESS_RATE = 0.3  # more calibrates sooner, and less steadily
 
 
 class Recipe(NamedTuple):

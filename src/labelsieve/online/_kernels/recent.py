@@ -6,9 +6,11 @@ from labelsieve.compiled import Floats, f32, inlined, zeros
 from labelsieve.compiled.lanes import WIDTH, load, spread, store, total
 from labelsieve.compiled.maths import add_outer, copy, fill, first, one_hot, scale, weigh_rows
 
-_SHARE_RATES = (0.88, 0.09)
+_SHARE_RATES = (0.88, 0.09)  # the first follows runs of one class, and the second slower shifts
 
 _LABEL_SHARE = 0.12  # the rest is the posterior, which alone would be slow to believe a change
+# A count for each pair of classes, and the share of the counts that is kept after each pause:
+# larger ones are steadier, and follow drift later.
 _SUCCESSION_PRIOR, _SUCCESSION_KEEP, _FADING_PAUSE = 0.27, 0.95, 64
 
 

@@ -13,9 +13,11 @@ from labelsieve.online._kernels.layer import Layer, bucket_of, move_bucket
 PERCEPTRON, PA, PA_1, PA_2, SGD, AROW, SVM, SLIM = range(8)
 CROSS_ENTROPY, HUBER, TUKEY, GCE, SYMMETRIC = range(5)
 
+# The usual constants of robust regression, and the q of Zhang and Sabuncu (2018).
 _HUBER_DELTA, _TUKEY_C, _GCE_Q = 1.345, 4.685, 0.7
+# Wang et al. (2019), with β = 1 and A = 4.
 _SYMMETRIC_ALPHA, _SYMMETRIC_BETA_A = 0.1, 4.0
-_FULL_COVARIANCE = 128
+_FULL_COVARIANCE = 128  # features; AROW's cost for each row is their square
 
 
 class Covariance(NamedTuple):

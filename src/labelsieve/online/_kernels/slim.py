@@ -16,11 +16,15 @@ from labelsieve.online._kernels.recent import learn_shares, new_shares
 from labelsieve.online._kernels.scalars import Scalar, ascend, new_scalar
 from labelsieve.online._kernels.transition import Noise, forward_loss_gradient
 
-_RATE, _KEEP = 0.4, 0.999
+_RATE, _KEEP = 0.4, 0.999  # as in `StepSize`: quicker steps follow drift, and wrong labels too
 _LABEL_SHARE = 0.09  # of the target; lets a change win over a model that is sure of itself
+# Steps of the weights of recent labels, and of the step size itself: larger ones adapt sooner, and
+# wander more.
 _SHARE_WEIGHT_RATE, _META_RATE = 0.08, 0.15
-_USUAL_RATE = 0.01
+_USUAL_RATE = 0.01  # slower than the recent shares, which are measured against these
 _SLOWEST, _FASTEST = -3.5, 1.5  # logarithms of the factor on the rate
+# The weights are compared with a copy that trails them: a slower one judges the step size more
+# steadily, and later.
 _TRAIL_RATE, _TRAIL_PAUSE = 0.12, 32
 
 

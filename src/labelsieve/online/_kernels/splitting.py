@@ -12,10 +12,10 @@ from labelsieve.online._kernels.inputs import MISSING
 from labelsieve.online._kernels.memory import Memory
 
 _ROWS_EXAMINED = 256  # a larger node is judged by a sample
-_GROUPS_EXAMINED = 4
+_GROUPS_EXAMINED = 4  # of 16 columns; more find better splits, and make the trees alike
 _JITTER = 0.65  # gains are cut by a random share up to this, so that trees differ
 _LEAST_SIDE = 1.0  # in weighted rows
-_DRAWS = 1024
+_DRAWS = 1024  # random fractions that are drawn once, since drawing each would be slow
 
 
 class Draws(NamedTuple):

@@ -26,10 +26,12 @@ from labelsieve.compiled.maths import (
 MEMBERS = WIDTH
 
 _FIRST_WEIGHTS, _FIRST_VARIANCES = (0.17, 0.015), (0.22, 0.08)  # of probabilities, of logarithms
-_CURVATURE = 0.45
+_CURVATURE = 0.45  # of the loss; more makes the weights settle sooner, and adapt less
+# A floor on the weights that sinks with time, so that early wrong labels cannot turn the committee
+# around.
 _ROWS_PER_NEGATIVE_WEIGHT = 1000.0
 _RELAXING, _RELAXING_PAUSE = 0.0003, 16  # back toward the prior, so that weights can follow drift
-_UNDONE_SHARE = 0.86  # of the noise matrix; undoing it all would blow up small errors
+_UNDONE_SHARE = 0.86  # of the transition matrix; undoing it all would blow up small errors
 
 
 class Stacker(NamedTuple):

@@ -11,7 +11,7 @@ from labelsieve.compiled.lanes import WIDTH, load, spread, store, where
 from labelsieve.compiled.maths import copy, exp, weigh_rows
 from labelsieve.online._kernels.inputs import Inputs
 
-_KEEP = 0.999
+_KEEP = 0.999  # a row; less makes old rows give way sooner
 
 
 class Support(NamedTuple):

@@ -17,16 +17,20 @@ from labelsieve.compiled import Counters, Floats, counters, f32, full, inlined, 
 from labelsieve.compiled.lanes import WIDTH, lane_numbers, load, store, total, where
 from labelsieve.compiled.maths import copy, dot, is_due, one_hot, scale
 
-_FORGETTING = 0.001  # a row
+_FORGETTING = 0.001  # a row; more follows a change in the noise sooner, and less exactly
+# The noise rate that is assumed at first, and its weight in rows: higher guards against early wrong
+# labels, and slows a clean start.
 _FIRST_GUESS, _FIRST_GUESS_ROWS = 0.33, 16.0
 _POOLING_ROWS = 60.0  # pulls each class's rate toward the rate of all classes
 _CELL_ROWS = 0.2  # keeps a mistake that has not been seen yet possible
-_LEAST_CHANCE = 1e-5
+_LEAST_CHANCE = 1e-5  # so that no label has a likelihood of zero
 _MOST_ODDS = 0.8  # of any one wrong label against the right one
-_ANCHORING_ROWS = 30
-_ANSWER_ROWS = 5.0
+_ANCHORING_ROWS = 30  # trusted rows, after which a class's own label need not be its likeliest
+_ANSWER_ROWS = 5.0  # an answer's weight; more corrects the matrix sooner, and less steadily
 _SURGE_STEP = 0.04  # between guesses
-_SURGE_CHANCE, _CALMING_CHANCE = 1e-5, 1e-3  # a row
+# Of a burst of noise beginning and ending, for each row: higher ones react sooner, and also to
+# chance.
+_SURGE_CHANCE, _CALMING_CHANCE = 1e-5, 1e-3
 
 
 class Noise(NamedTuple):

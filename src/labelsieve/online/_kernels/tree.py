@@ -21,11 +21,12 @@ from labelsieve.compiled.maths import fill, random_below
 from labelsieve.online._kernels.memory import ROWS, Memory
 from labelsieve.online._kernels.splitting import Draws, best_split, new_draws, weight_of
 
-NODES = 1024  # in each tree
+NODES = 1024  # in each tree; more fit finer classes, and take memory
 
+# A tree grows from a sample: a larger one is more exact, slower, and more like the others.
 _MOST_ROWS, _SAMPLED_SHARE = 4096, 0.93
 _PARENT_ROWS = 0.6  # how far a node's class shares lean on its parent's
-_FEWEST_TO_SPLIT = 5
+_FEWEST_TO_SPLIT = 5  # rows. With the least gain, it keeps a tree from fitting wrong labels
 _LEAST_GAIN, _GAIN_BY_CHANCE = 0.08, 0.6  # the second is times the node's impurity
 _UNREMARKABLE_GAIN = 1.4  # adds nothing to a column's importance
 

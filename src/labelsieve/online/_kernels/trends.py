@@ -11,8 +11,12 @@ import numpy as np
 from labelsieve.compiled import Floats, inlined, zeros
 from labelsieve.compiled.lanes import WIDTH, Lanes, load, store
 
+# The level must follow a series, and the correlation be steady enough to tell one from chance.
 _LEVEL_RATE, _CORRELATION_RATE = 0.045, 0.002
+# Raise these small differences beside the standardised values.
 _STEP_SCALE, _DEPARTURE_SCALE = 1.2, 2.2
+# Between these correlations with the last row, the trends fade in. Lower ones would let noise in on
+# shuffled tables.
 _LEAST_CORRELATION, _FULL_CORRELATION = 0.08, 0.31
 
 
