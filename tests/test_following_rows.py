@@ -100,11 +100,11 @@ def test_equal_rows_keep_their_own_answers_while_anything_tells_them_apart():
     other = next(name for name in CLASSES if name != TABLE["label"][0])
     opened.answer(400, other)
     opened.save("out")
-    twins[1:].with_columns(added=1).vstack(twins[:1].with_columns(added=1)).write_csv("tickets.csv")
+    twins.sort("age", "name").write_csv("tickets.csv")
     assert ls.clean("out", "c.csv").corrected == 0
-    twins.with_columns(added=1).write_csv("tickets.csv")
+    twins[1:].vstack(twins[:1]).with_columns(added=1).write_csv("tickets.csv")
     ls.clean("out", "c.csv")
-    assert pl.read_csv("c.changes.csv")["row"].to_list() == [400]
+    assert pl.read_csv("c.changes.csv")["row"].to_list() == [399]
 
 
 def test_a_label_mended_by_hand_stays_until_it_is_answered_again():
@@ -204,3 +204,78 @@ def test_a_new_series_goes_by_position_and_answers_picked_by_index_are_refused()
         found.answer(rows, frame["truth"][rows])
     found.answer(rows, frame["truth"].iloc[rows])
     assert found.error_rate().answered == 10
+
+
+def flags_table(seed, rows=300):
+    """Three columns of two values each, so that every row has dozens of twins."""
+    random = np.random.default_rng(seed)
+    flags = random.integers(2, size=(rows, 3))
+    truth = np.where(random.random(rows) < 0.2 + 0.6 * flags[:, 0], "yes", "no")
+    labels = np.where(random.random(rows) < 0.2, np.where(truth == "yes", "no", "yes"), truth)
+    names = [f"n{1000 * seed + row}" for row in range(rows)]
+    return pl.DataFrame(flags).with_columns(name=pl.Series(names), label=labels), truth
+
+
+def answered(truth, rows=80):
+    opened = ls.Audit.load("out")
+    opened.answer(asked := opened.next_rows(rows), truth[asked])
+    opened.save("out")
+
+
+@pytest.mark.parametrize("arguments", [("--id", "name"), ("--ignore", "name"), ()])
+def test_another_table_of_the_same_few_kinds_of_row_gets_no_answer(arguments):
+    (table, truth), (other, _) = flags_table(0), flags_table(1)
+    (table if arguments else table.drop("name")).write_csv("tickets.csv")
+    audit(*arguments)
+    answered(truth)
+    (other if arguments else other.drop("name")).write_csv("tickets.csv")
+    run("clean", "out", "--out", "c.csv", code=2)
+    assert "for other rows" in audit(*arguments, code=2).stderr
+
+
+def test_twins_are_told_apart_by_the_rows_around_them():
+    table, truth = flags_table(0)
+    table.write_csv("tickets.csv")
+    audit("--ignore", "name")
+    answered(truth)
+    ls.clean("out", "c.csv")
+    expected = pl.read_csv("c.csv").filter(kept := ~pl.col("name").is_in(["n0", "n150"]))
+    table.filter(kept).write_csv("tickets.csv")
+    for _ in range(2):
+        assert ls.clean("out", "c.csv").corrected > 10 and pl.read_csv("c.csv").equals(expected)
+        audit("--ignore", "name")
+
+
+def test_answers_about_one_column_are_not_given_to_another_but_follow_its_new_name():
+    TABLE.with_columns(other=pl.col("label").reverse()).write_csv("tickets.csv")
+    audit("--ignore", "other")
+    reviewed()
+    for words in (("audit", "--out", "out"), ("train", "--answers", "out", "--out", "m")):
+        done = run(*words, "tickets.csv", "--label", "other", "--ignore", "label", code=2)
+        assert "about the column 'label'" in done.stderr
+    TABLE.rename({"label": "topic"}).write_csv("tickets.csv")
+    run("audit", "tickets.csv", "--label", "topic", "--out", "out")
+    assert review()["rate"]["answered"] == 50
+
+
+def test_a_correction_that_was_undone_by_hand_stays_undone_and_a_raw_table_is_corrected_again():
+    audit()
+    reviewed()
+    corrected = ls.clean("out", "c.csv").corrected
+    audit(source="c.csv")
+    audit()
+    assert ls.clean("out", "again.csv").corrected == corrected
+    audit(source="c.csv")
+    mended, row = pl.read_csv("c.csv", infer_schema=False), pl.read_csv("c.changes.csv")["row"][0]
+    mended[row, "label"] = TABLE["label"][row]
+    mended.write_csv("c.csv")
+    audit(source="c.csv")
+    assert ls.clean("out", "again.csv").corrected == 0
+
+
+def test_answers_in_another_order_than_their_rows_are_refused():
+    X, truth = blobs(200)
+    found, truth = ls.audit(pd.DataFrame(X), noisy(truth)), pd.Series(truth)
+    rows = found.next_rows(20)
+    with pytest.raises(ls.InputError, match="another order"):
+        found.answer(rows, truth[truth.index.isin(rows)])

@@ -111,3 +111,70 @@ def test_a_damaged_audit_is_named_and_a_new_one_keeps_the_answers():
     assert "damaged" in run("review", "out", "--json", code=2).stderr
     audit()
     assert review()["rate"]["answered"] == 50
+
+
+def test_a_backup_takes_no_answer_from_the_folder_and_a_second_run_revises_the_first():
+    X, truth = blobs(200)
+    index = pd.period_range("2020-01", periods=200, freq="M")
+    for said in ((truth + 1) % 3, truth):
+        found = ls.audit(pd.DataFrame(X, index), noisy(truth))
+        found.answer(range(10), said[:10])
+        found.save("a")
+        found.answer(range(10, 40), said[10:40])
+        found.save("backup")
+        found.save("a")
+        for one in (found, ls.Audit.load("a"), ls.Audit.load("backup")):
+            assert one.error_rate().answered == 40 and np.array_equal(one.suggested[:40], said[:40])
+
+
+def test_an_older_audit_does_not_replace_the_folders_newer_one():
+    TABLE[:300].write_csv("tickets.csv")
+    audit()
+    older = ls.Audit.load("out")
+    audit()
+    older.answer(0, TRUTH[0])
+    older.save("out")
+    TABLE.write_csv("tickets.csv")
+    audit()
+    with pytest.raises(ls.InputError, match="newer audit"):
+        older.save("out")
+    assert (review()["rate"]["labelled"], review()["rate"]["answered"]) == (400, 1)
+
+
+def test_the_figures_of_train_are_those_of_the_model_that_it_saves():
+    X, truth = blobs(900, apart=6)
+    table = pl.DataFrame(X).with_columns(shop=np.arange(900) % 2)
+    ruled = np.where((truth == 0) & (np.arange(900) % 2 == 0), 1, truth)
+    table[:600].with_columns(label=ruled[:600]).write_parquet("t.parquet")
+
+    def trained(folder, answers):
+        ls.audit_file("t.parquet", "label", out=folder)
+        opened = ls.Audit.load(folder)
+        opened.answer(rows := opened.next_rows(150, only_random=True), answers[rows])
+        opened.save(folder)
+        summary = ls.train(answers=folder, out="m")
+        return summary, ls.RobustClassifier.load("m").score(table[600:], truth[600:])
+
+    summary, score = trained("true", truth)
+    assert summary.gain.low > 0 and summary.accuracy_estimated == pytest.approx(score, abs=0.07)
+    summary, score = trained("junk", np.random.default_rng(0).integers(3, size=600))
+    assert (
+        summary.gain is summary.accuracy_estimated is None and summary.accuracy_given < score + 0.1
+    )
+
+
+def test_any_model_learns_from_votes_and_answers_with_no_column_of_labels():
+    TABLE.drop("label").write_csv("t.csv")
+    pl.DataFrame({"row": range(400), "annotator": "a", "vote": TABLE["label"]}).write_csv("v.csv")
+    ls.audit_file("t.csv", votes="v.csv", out="out")
+    reviewed(20)
+    ls.train(answers="out", model="linear", out="m")
+    assert ls.RobustClassifier.load("m").score(TABLE, TRUTH) > 0.95
+
+
+@pytest.mark.parametrize("call", [ls.Review, ls.audit_file, lambda one: ls.clean(one, "c.csv")])
+def test_an_object_in_place_of_a_path_is_named(call):
+    with pytest.raises(ls.InputError, match="got a DataFrame"):
+        call(TABLE)
+    with pytest.raises(ls.InputError, match="no report"):
+        ls.write_report(3, "page.html")

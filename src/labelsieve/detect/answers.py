@@ -44,3 +44,7 @@ def class_finder(classes: Sequence[str]) -> Callable[[str, int], int]:
     codes = {loose_label(name): code for code, name in enumerate(classes)}
     codes |= {name: code for code, name in enumerate(classes)}
     return lambda name, default: codes.get(name, codes.get(loose_label(name), default))
+
+
+def is_same_label(one: str | None, other: str | None) -> bool:
+    return loose_label(one or "") == loose_label(other or "")

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import secrets
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,14 +18,17 @@ from labelsieve.detect.answers import (
     UNANSWERED,
     UNSURE,
     class_finder,
+    is_same_label,
     stored_answer,
 )
 from labelsieve.errors import InputError
-from labelsieve.io import loose_label
 from labelsieve.io.database import Database, Schema
 from labelsieve.review.answer_log import ANSWER_KINDS, EVENTS, AnswerLog, Event, definite
 from labelsieve.review.queue import Draw, Queue
-from labelsieve.review.row_keys import NOWHERE, Layout, RowKeys, Rows
+from labelsieve.review.row_keys import Layout, RowKeys
+from labelsieve.review.row_matching import NOWHERE, Rows, matched
+
+History = list[Draw | tuple[int, int]]  # draws, and rows with their answers, in order
 
 ANSWERS = "answers.sqlite"
 FORMAT_1 = "format 1"  # as the `audit` and `layout` of a ticket that an older release made
@@ -105,12 +109,12 @@ class AnswerStore:
 
     def answers_to(self, row: int) -> list[Event]:
         """Those that stand. A label that was changed by hand since is a later word than they."""
-        label = loose_label(self.label_of(row) or "")
+        label = self.label_of(row)
         return [
             answer
             for answer in self.log.standing_answers(self._ticket_of.get(row, 0))
-            if label == loose_label(answer.label or "")
-            or (answer.kind != "unsure" and label == loose_label(answer.value or ""))
+            if is_same_label(label, answer.label)
+            or (answer.kind != "unsure" and is_same_label(label, answer.value))
         ]
 
     def answer_of(self, row: int) -> int:
@@ -135,17 +139,20 @@ class AnswerStore:
         for row, guess, mean_guess in draws:
             self.add(row, "drawn", value=population, guess=guess, mean_guess=mean_guess)
 
-    def add_history(
-        self, history: Sequence[Draw | tuple[int, int]], population: str, seen: int
-    ) -> None:
-        """What a program drew and answered, when it had seen so many events."""
-        source = f"program {secrets.token_hex(4)}"
-        for entry in history:
+    def add_history(self, history: History, first_batch: int, population: str, seen: int) -> None:
+        """What a program drew and answered, but for what is there. It had `seen` so many events.
+
+        As with a file that is merged again, a script that is run again revises its own answers.
+        """
+        source, events = f"program {Path(sys.argv[0]).name}", self.log.events
+        batches = {event.batch for event in events}
+        drawn = {self.row_of(one.ticket) for one in events if one.says == ("drawn", population)}
+        for batch, entry in enumerate(history, first_batch):
             if isinstance(entry, Draw):
-                self.add_draws([entry], population)
-            elif entry[1] not in (UNANSWERED, DISPUTED):
+                self.add_draws([] if entry.row in drawn else [entry], population)
+            elif batch not in batches:
                 kind, value = stored_answer(entry[1], self._classes)
-                self.add(entry[0], kind, value=value, source=source, asked=seen)
+                self.add(entry[0], kind, value=value, source=source, asked=seen, batch=batch)
 
     def reply(self, question: Event, answer: int, source: str) -> Event:
         kind, value = stored_answer(answer, self._classes)
@@ -199,6 +206,30 @@ class AnswerStore:
         known = self.database.rows("SELECT ticket, row FROM keys WHERE audit = ?", table)
         self.place([ticket for ticket, _ in known], rows[[row for _, row in known]])
 
+    def note_reverted_labels(self, table: str) -> None:
+        """While writing: a correction that `table` had, and this one has not, was undone by hand.
+
+        If most are gone, this is rather a table that never had them.
+        """
+        adopted, reverted = 0, []
+        for ticket, before in self.database.rows(
+            "SELECT ticket, label FROM keys WHERE audit = ?", table
+        ):
+            row = self.row_of(ticket)
+            for answer in [] if row is None else self.answers_to(row)[-1:]:
+                if (
+                    row is not None
+                    and answer.value
+                    and is_same_label(before, answer.value)
+                    and not is_same_label(before, answer.label)
+                ):
+                    adopted += 1
+                    reverted += [row] * is_same_label(self.label_of(row), answer.label)
+        for row in reverted if 2 * len(reverted) < adopted else ():
+            self.add(
+                row, "class", value=self.label_of(row), source="table", asked=len(self.log.events)
+            )
+
     def seek_lost_rows(self, tried: str, hashed: Callable[[Layout], RowKeys]) -> None:
         """While writing: look for the tickets that neither this table nor `tried` had."""
         self.read()
@@ -217,4 +248,4 @@ class AnswerStore:
                 has_named_ids and not tried,  # the id of a deleted row may have gone to another
                 hides_columns=True,
             )
-            self.place(tickets, keys.found_in(hashed(layout)))
+            self.place(tickets, matched(keys, hashed(layout)))

@@ -1,11 +1,13 @@
 """An audit: the findings on a table's labels, and the answers that correct them."""
 
+import secrets
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
@@ -25,9 +27,10 @@ from labelsieve.io import (
     permitting,
     replacing,
 )
+from labelsieve.io.source import checked_path
 from labelsieve.review import folder as stored
 from labelsieve.review import following
-from labelsieve.review.answer_store import ANSWERS, AnswerStore
+from labelsieve.review.answer_store import ANSWERS, AnswerStore, History
 from labelsieve.review.folder import Manifest, Stored
 from labelsieve.review.interval import ErrorRate
 from labelsieve.review.queue import Queue
@@ -40,13 +43,15 @@ if TYPE_CHECKING:
     from labelsieve.models.robust import RobustClassifier
 
 
-class _Synced(NamedTuple):
-    """The log of answers that an audit was last loaded from or saved to."""
+@dataclass
+class _Journal:
+    """What an audit must know to add its own answers to any folder, once."""
 
-    secret: str = ""
-    content: bytes = b""
-    events: int = 0
-    history: int = 0  # the entries of the queue's that it holds
+    own: History = field(default_factory=list)  # what was drawn and answered in this program
+    first_batch: int = field(default_factory=lambda: secrets.randbits(62))
+    log: bytes = b""  # as it was in the folder that was last opened
+    events: int = 0  # in that
+    folders: dict[Path, tuple[str, int]] = field(default_factory=dict)  # stamp, and events seen
 
 
 class Audit:
@@ -106,8 +111,7 @@ class Audit:
     ) -> None:
         self.findings, self.manifest = findings, manifest
         self._cells, self._keys, self._index = cells, keys, index
-        self._synced, self._permissions = _Synced(), permissions_of(manifest.source.files)
-        self._stored_in: tuple[Path, str] | None = None
+        self._journal, self._permissions = _Journal(), permissions_of(manifest.source.files)
         self.classes, self.proba = findings.classes, findings.verdicts.proba
         self.left_out, self.notes = findings.left_out, findings.notes
         self._show(findings.verdicts)
@@ -142,7 +146,9 @@ class Audit:
             interval fastest.
         """
         nobody = np.zeros(len(self.flagged), bool)
-        return np.array(self.queue.take(max(count, 0), only_random, nobody)[0], np.intp)
+        rows, draws = self.queue.take(max(count, 0), only_random, nobody)
+        self._journal.own += draws
+        return np.array(rows, np.intp)
 
     def answer(self, rows: ArrayLike, true_labels: Any, copies: bool = False) -> None:
         """Take the true classes of some rows, and rank the rest again.
@@ -165,20 +171,23 @@ class Audit:
         for row, code in zip(positions.tolist(), codes.tolist(), strict=True):
             for same in [row, *(self.queue.copies_of(row) if copies else ())]:
                 self.queue.record(same, code)
+                self._journal.own.append((same, code))
         self.rerank()
 
     def _refuse_other_rows(self, positions: NDArray[np.intp], true_labels: Any) -> None:
-        """In pandas, `truth[rows]` goes by the index, and ours are positions."""
-        if self._index is not None and hasattr(true_labels, "iloc"):
-            theirs, ours = true_labels.index, self._pandas_index()[positions]
-            if (
-                theirs.tolist() == positions.tolist() != ours.tolist()
-                and theirs.isin(self._pandas_index()).all()
-            ):
-                raise InputError(
-                    "The answers were picked by index, but the rows are positions. Pass "
-                    "truth.iloc[rows], or an array."
-                )
+        """A pandas Series names its rows, and `truth[rows]` goes by that index."""
+        if not hasattr(true_labels, "iloc"):
+            return
+        theirs, ours = true_labels.index.tolist(), positions.tolist()
+        named = ours if self._index is None else self._pandas_index()[positions].tolist()
+        is_by_index = self._index is None or true_labels.index.isin(self._pandas_index()).all()
+        if theirs != named and (
+            set(theirs) == set(named) or (is_by_index and set(theirs) == set(ours))
+        ):
+            raise InputError(
+                "By their index, the answers are for other rows or in another order. The rows are "
+                "positions, so pass truth.iloc[rows], or an array."
+            )
 
     def rerank(self) -> None:
         """Bring the arrays up to date with the queue's answers."""
@@ -340,16 +349,26 @@ class Audit:
             The folder. It holds a transformed copy of the features, so keep it as you would
             the table.
         """
-        folder = Path(path)
+        folder, journal = Path(checked_path(path)).resolve(), self._journal
         with permitting(self._permissions), guarding(stored.outputs_in(folder), []):
-            if self._synced.content and not (folder / ANSWERS).exists():
-                with replacing(folder / ANSWERS) as temporary:
-                    temporary.write_bytes(self._synced.content)
-            if self._stored_in == stored.stamp(folder):  # its files for people stay
+            stamp, now = journal.folders.get(folder, ("", 0))[0], stored.stamp(folder)
+            if stamp and now:  # the audit and its files for people stay
+                if now != stamp and not self._has_rows_of(folder):
+                    raise InputError(
+                        f"{str(path)!r} has had a newer audit of other rows since this one was "
+                        "loaded or saved. Save this one to another folder."
+                    )
                 self._take_answers(folder, Notes())
-            else:
-                with self.writing_to(folder, self._hashed, Notes()):
-                    pass
+                return
+            if journal.log and not (folder / ANSWERS).exists():
+                with replacing(folder / ANSWERS) as temporary:
+                    temporary.write_bytes(journal.log)
+                journal.folders[folder] = ("", journal.events)
+            with self.writing_to(folder, self._hashed, Notes()):
+                pass
+
+    def _has_rows_of(self, folder: Path) -> bool:
+        return stored.read_manifest(folder).digests.get("rows") == self.manifest.digests["rows"]
 
     @contextmanager
     def writing_to(
@@ -368,15 +387,10 @@ class Audit:
         """
         with following.into(folder, self.manifest, self.keys, hashed) as self.manifest:
             self._take_answers(folder, note)
-            index = self._index
-            if index is not None and not isinstance(index, list):
-                values = np.asarray(index)
-                index = [index.tolist() if values.dtype == object else values, list(index.names)]
-            with stored.writing(
-                folder, self.manifest, Stored(self.findings, self.keys, index)
-            ) as files:
+            parts = Stored(self.findings, self.keys, _stored_index(self._index))
+            with stored.writing(folder, self.manifest, parts) as files:
                 yield files
-        self._stored_in = stored.stamp(folder)
+        self._note_seen(folder)
 
     @classmethod
     def load(
@@ -399,7 +413,7 @@ class Audit:
         on_note, on_progress
             Called with each remark, and with the items embedded so far, in such an upgrade.
         """
-        folder, note = Path(path), Notes(on_note)
+        folder, note = Path(checked_path(path)), Notes(on_note)
         if not stored.read_manifest(folder).digests:
             following.upgrade(folder, data, note, on_progress)
         manifest = stored.read_manifest(folder)
@@ -408,29 +422,26 @@ class Audit:
         findings, keys, index = stored.read_stored(folder, manifest)
         loaded = cls(findings, manifest, None, keys, index)
         loaded._permissions &= permissions_of([folder / stored.FITTED])
-        loaded._stored_in = stored.stamp(folder)
+        loaded._note_seen(folder)
         loaded._take_answers(folder, note)
         return loaded
 
     def _take_answers(self, folder: Path, note: Notes) -> None:
         """Add to the folder's log what was answered here, and take on all that it then holds."""
-        history, digests = (
-            self.queue.history if "queue" in vars(self) else [],
-            self.manifest.digests,
-        )
-        if not history and not (folder / ANSWERS).exists():
+        journal, digests = self._journal, self.manifest.digests
+        if not journal.own and not (folder / ANSWERS).exists():
             return
         population, classes = digests["population"], self.findings.class_names
         with closing(AnswerStore(folder, self.keys, digests["rows"], classes)) as store:
-            synced = self._synced if self._synced.secret == store.secret else _Synced()
-            if news := history[synced.history :]:
+            if journal.own:
+                seen = journal.folders.get(folder.resolve(), ("", 0))[1]
                 with store.database.writing():
                     store.read()
-                    store.add_history(news, population, synced.events)
+                    store.add_history(journal.own, journal.first_batch, population, seen)
             self.queue = Queue(self.findings, self.manifest.seed)
             store.catch_up(self.queue, population)
-            counts = len(store.log.events), len(self.queue.history)
-            self._synced = _Synced(store.secret, store.database.as_bytes(), *counts)
+            journal.log, journal.events = store.database.as_bytes(), len(store.log.events)
+            self._note_seen(folder)
             if unused := store.unused_answers():
                 note(
                     f"Answers are kept, but not used, for rows or classes that the table no longer "
@@ -438,6 +449,10 @@ class Audit:
                     "Without --id, an edited row counts as another."
                 )
         self.rerank()
+
+    def _note_seen(self, folder: Path) -> None:
+        events = self._journal.events if (folder / ANSWERS).exists() else 0
+        self._journal.folders[folder.resolve()] = (stored.stamp(folder), events)
 
     def _labels(self, codes: NDArray[np.integer]) -> Any:
         is_blank = codes == NO_LABEL
@@ -461,3 +476,22 @@ class Audit:
             values, names = self._index
             self._index = pandas.Index(values).set_names(names)
         return self._index
+
+
+def _stored_index(index: Any) -> Any:
+    """A pandas index as its values and names. Periods and other such objects become text."""
+    if index is None or isinstance(index, list):
+        return index
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(plain, value))
+        return (
+            value if isinstance(value, str | int | float | date | np.generic | None) else str(value)
+        )
+
+    values = np.asarray(index)
+    return [
+        list(map(plain, index.tolist())) if values.dtype == object else values,
+        list(index.names),
+    ]

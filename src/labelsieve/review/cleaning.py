@@ -24,10 +24,11 @@ from labelsieve.io import (
 )
 from labelsieve.io.images import image_names
 from labelsieve.io.rewriting import DROP, LabelledFile, donors_of, write_edited_folder
+from labelsieve.io.source import checked_path
 from labelsieve.review import folder as stored
 from labelsieve.review import following
 from labelsieve.review.audit import Audit
-from labelsieve.review.row_keys import NOWHERE
+from labelsieve.review.row_matching import NOWHERE
 
 _CLEANED = OutputKind.by_receipt("a cleaned table")
 _CHANGES = results_kind("a list of changes", "row,([^,]*,)?old,new,change")
@@ -91,7 +92,7 @@ def clean(
     >>> pl.read_csv("clean.csv")["species"][7]
     0
     """
-    folder, out = Path(folder), Path(out)
+    folder, out = Path(checked_path(folder)), Path(out)
     checked_choice("suspects", suspects, ("keep", "drop", "relabel"))
     audit = Audit.load(folder, data=data, on_note=on_note, on_progress=on_progress)
     source, changes = stored.table_source(audit.manifest, None), beside(out, ".changes.csv")

@@ -126,10 +126,10 @@ def outputs_in(folder: Path, *others: str) -> dict[Path | None, OutputKind | Non
     return {folder / name: kinds[name] for name in (*STORED_FILES, *others)}
 
 
-def stamp(folder: Path) -> tuple[Path, str]:
+def stamp(folder: Path) -> str:
     """Changes whenever the folder gets another audit."""
     found = (folder / FITTED).stat() if (folder / FITTED).exists() else None
-    return folder.resolve(), f"{found.st_ino} {found.st_mtime_ns}" if found else ""
+    return f"{found.st_ino} {found.st_mtime_ns}" if found else ""
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from labelsieve.detect.findings import Findings
 from labelsieve.errors import InputError, Notes
 from labelsieve.features.embedding import Progress
 from labelsieve.features.labelled import Labelled, read_labelled
-from labelsieve.io import NO_LABEL, factorized, guarding, loose_label
+from labelsieve.io import NO_LABEL, factorized, guarding, loose_label, loose_name
 from labelsieve.io.images import Thumbnails
 from labelsieve.io.source import TableSource
 from labelsieve.review import folder as stored
@@ -23,11 +23,10 @@ from labelsieve.review.answer_store import ANSWERS, AnswerStore
 from labelsieve.review.folder import Manifest, Stored
 from labelsieve.review.judging import ReadTable, judged_file
 from labelsieve.review.migration import place_old_tickets
-from labelsieve.review.row_keys import NOWHERE, Layout, RowKeys, Rows
+from labelsieve.review.row_keys import Layout, RowKeys
+from labelsieve.review.row_matching import NOWHERE, Rows, changed_columns, is_same_table, matched
 from labelsieve.review.suspects import Cells
 
-# Another table shares a few rows by chance, and an edited one most of them.
-_LEAST_SHARED = 0.1
 _NAMED = 3  # columns; with more, it is another table and not a changed one
 # The digest of a file of votes or probabilities, and the column of `RowKeys.names` that it goes by.
 _BY_ID, _BY_ROW = "side file by id", "side file by row"
@@ -67,20 +66,21 @@ def located(
     manifest: Manifest,
     keys: RowKeys,
     left_out: Mapping[Hashable, str],
+    source: TableSource | None = None,
     table: Labelled | None = None,
 ) -> Located:
-    """Finds the audit's rows in its table, which is read unless it is given."""
-    source = manifest.source if table else stored.table_source(manifest, None)
+    """Finds the audit's rows in its own table or that of `source`, which is read unless given."""
+    source = source or stored.table_source(manifest, None)
     read = ReadTable.of(source, table or read_labelled(source, Notes(), is_known=True), left_out)
     now = read.keys(keys.layout)
-    if len(now) == len(keys) and is_unchanged(manifest):
+    if len(now) == len(keys) and is_unchanged(replace(manifest, source=source)):
         rows = np.arange(len(keys))
-    elif _is_too_few(rows := keys.found_in(now), len(now)):
+    elif not is_same_table(keys, now, rows := matched(keys, now)):
         raise InputError(
             f"The rows of {source.name!r} are not those that were audited{_changes(keys, now)}. "
-            "Audit it again into the same folder, which keeps the answers, or name the audited "
-            "table with --data."
+            "Name the audited table with --data, or audit this one again."
         )
+    _refuse_other_labels(manifest.source, source, _share_kept(keys, now, rows))
     return Located(read, now, rows, None if manifest.id_column is None else keys.names["id"])
 
 
@@ -103,6 +103,7 @@ class _Succession(NamedTuple):
     table: str = ""  # the last audit's digest, if it is known
     rows: Rows = np.zeros(0, np.intp)
     population: str | None = None  # its own, if the rows and labels are all the same
+    share_kept: float = 0  # of its labels
     changes: str = ""  # what differs, if that is too much
 
 
@@ -115,7 +116,8 @@ def into(
     Gives `manifest` with the digests of its rows.
     """
     digests = {"rows": keys.table_digest(), "population": keys.population(), **manifest.digests}
-    last = _succession(folder, digests, keys, hashed)
+    earlier = stored.read_manifest(folder) if (folder / stored.MANIFEST).exists() else None
+    last = _succession(folder, earlier.digests if earlier else {}, digests, keys, hashed)
     digests["population"] = last.population or digests["population"]
     manifest = replace(manifest, digests=digests)
     if not (folder / ANSWERS).exists():
@@ -123,14 +125,23 @@ def into(
         return
     with closing(AnswerStore(folder, keys, digests["rows"], [])) as store:
         with store.database.writing():
+            store.read()
+            if earlier and store.is_in_use():
+                _refuse_other_labels(earlier.source, manifest.source, last.share_kept)
             store.follow(last.table, last.rows)
+            store.note_reverted_labels(last.table)
             store.seek_lost_rows(last.table, hashed)
             place_old_tickets(store, keys, digests["population"], manifest.source)
             if store.is_in_use() and not store.has_rows():
+                advice = (
+                    "Without --id, rows go by their cells, so --ignore a column that changes."
+                    if last.table
+                    else "Up to 0.3.0, rows without --id went by all cells, ignored ones too, "
+                    "so such a folder must be opened once with the table as it was."
+                )
                 raise InputError(
                     f"The answers in {str(folder)!r} are for other rows than this table's"
-                    f"{last.changes}. If it is another table, give it another folder. Without "
-                    "--id, rows go by their cells, so pass --ignore for a column that changes."
+                    f"{last.changes}. If it is another table, give it another folder. {advice}"
                 )
         yield manifest
         with store.database.writing():  # a review may have asked more until now
@@ -138,9 +149,12 @@ def into(
 
 
 def _succession(
-    folder: Path, digests: Mapping[str, str], keys: RowKeys, hashed: Callable[[Layout], RowKeys]
+    folder: Path,
+    earlier: Mapping[str, str],
+    digests: Mapping[str, str],
+    keys: RowKeys,
+    hashed: Callable[[Layout], RowKeys],
 ) -> _Succession:
-    earlier = stored.read_manifest(folder).digests if (folder / stored.MANIFEST).exists() else {}
     same = {name for name, digest in digests.items() if digest and digest == earlier.get(name)}
     if not earlier or not ((folder / ANSWERS).exists() or same & _SIDE_FILES.keys()):
         return _Succession()
@@ -150,13 +164,14 @@ def _succession(
         return _Succession()
     if len(old) == len(keys) and same & {"file", "rows"}:
         rows = np.arange(len(keys))
-    elif _is_too_few(rows := old.found_in(now := hashed(old.layout)), len(keys)):
-        return _Succession(earlier["rows"], np.full(len(old), NOWHERE), None, _changes(old, now))
+    elif not is_same_table(old, now := hashed(old.layout), rows := matched(old, now)):
+        return _Succession(earlier["rows"], np.full(len(old), NOWHERE), changes=_changes(old, now))
     here, there = old.names.filter(rows != NOWHERE), keys.names[rows[rows != NOWHERE]]
     if any(not here[by].equals(there[by]) for name, by in _SIDE_FILES.items() if name in same):
         raise _stale_side_file()
-    is_whole = len(here) == len(old) == len(keys) and here["label"].equals(there["label"])
-    return _Succession(earlier["rows"], rows, earlier["population"] if is_whole else None)
+    kept = _share_kept(old, keys, rows)
+    is_whole = len(here) == len(old) == len(keys) and kept == 1
+    return _Succession(earlier["rows"], rows, earlier["population"] if is_whole else None, kept)
 
 
 def upgrade(folder: Path, data: str | Path | None, note: Notes, progress: Progress) -> None:
@@ -166,7 +181,7 @@ def upgrade(folder: Path, data: str | Path | None, note: Notes, progress: Progre
     note("The folder is from an older release, so its table is audited once more, and kept.")
     with guarding(stored.outputs_in(folder), source.files):
         findings, read, manifest = audited_file(source, old.seed, old.filter, Notes(), progress)
-        if _BY_ROW in manifest.digests and _has_other_labels(folder, findings):
+        if _BY_ROW in manifest.digests and _has_moved_rows(folder, findings):
             raise _stale_side_file()
         with (
             into(folder, manifest, keys := read.keys(), read.keys) as manifest,
@@ -175,16 +190,15 @@ def upgrade(folder: Path, data: str | Path | None, note: Notes, progress: Progre
             pass
 
 
-def _has_other_labels(folder: Path, findings: Findings) -> bool:
-    """Than the rows had in the old ranking, beyond what mending some by hand would explain."""
+def _has_moved_rows(folder: Path, findings: Findings) -> bool:
+    """Since the old ranking. Rows that move exchange their labels, and edits by hand rarely do."""
     if not stored.FILES_FOR_PEOPLE[stored.RANKED].is_kind_of(folder / stored.RANKED):
         return False
     ranked = pl.read_csv(folder / stored.RANKED, infer_schema=False, glob=False)
-    labels = ranked.sort(pl.col("row").cast(pl.Int64))["given"].fill_null("").str.strip_prefix("'")
-    now = np.array([*findings.class_names, ""])[findings.verdicts.given]
-    kept = [loose_label(a) == loose_label(b) for a, b in zip(labels, now, strict=False)]
-    by_chance = float(((labels.unique_counts() / len(labels)) ** 2).sum())
-    return len(labels) != len(now) or bool(np.mean(kept) < (1 + by_chance) / 2)
+    typed = ranked.sort(pl.col("row").cast(pl.Int64))["given"].fill_null("").str.strip_prefix("'")
+    old = np.array(list(map(loose_label, typed)))
+    new = np.array([*map(loose_label, findings.class_names), ""])[findings.verdicts.given]
+    return len(old) != len(new) or (any(old != new) and sorted(old) == sorted(new))
 
 
 def _stale_side_file() -> InputError:
@@ -195,12 +209,24 @@ def _stale_side_file() -> InputError:
     )
 
 
-def _is_too_few(rows: Rows, others: int) -> bool:
-    return bool(np.sum(rows != NOWHERE) < _LEAST_SHARED * min(len(rows), others))
+def _share_kept(old: RowKeys, new: RowKeys, rows: Rows) -> float:
+    """Of the matched rows' labels."""
+    here, there = old.names.filter(rows != NOWHERE), new.names[rows[rows != NOWHERE]]
+    return float(here["label"].eq_missing(there["label"]).sum() / max(len(here), 1))
+
+
+def _refuse_other_labels(audited: TableSource, source: TableSource, share_kept: float) -> None:
+    """A column under another name is the same one only if it has the same labels."""
+    old, new = audited.label, source.label
+    if old and new and loose_name(old) != loose_name(new) and share_kept < 1:
+        raise InputError(
+            f"The answers in that folder are about the column {old!r}, and not {new!r}. Give each "
+            "column of labels a folder of its own."
+        )
 
 
 def _changes(old: RowKeys, new: RowKeys) -> str:
-    names = old.changed_columns(new)
+    names = changed_columns(old, new)
     return (
         f": the cells of {', '.join(map(repr, names))} differ" if 0 < len(names) <= _NAMED else ""
     )

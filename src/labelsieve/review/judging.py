@@ -16,7 +16,7 @@ from labelsieve.features.embedding import Progress
 from labelsieve.features.labelled import Labelled, are_image_paths, read_labelled
 from labelsieve.features.matching import typed_columns
 from labelsieve.features.preparing import Choices
-from labelsieve.features.screening import ID, PATH, ROW_NUMBER
+from labelsieve.features.screening import ID, PATH, ROW_NUMBER, holds_images
 from labelsieve.io import NO_LABEL, Table, Targets, Typed, read_blocks
 from labelsieve.io.images import Thumbnails
 from labelsieve.io.source import TableSource
@@ -96,11 +96,11 @@ class ReadTable:
         """An id may be given out anew, and an ignored column may change, so neither is a cell."""
         hidden = {name for name, what in self.left_out.items() if what != PATH}
         return RowKeys.of(
-            [column for column in self.columns if column.name not in hidden],
+            [_file_names(column) for column in self.columns if column.name not in hidden],
             self.table.classes,
             self.ids,
             has_named_ids=self.table.ids is not None,
-            hides_columns=bool(hidden or self.source.ignore or self.source.group),
+            hides_columns=bool(hidden or self.source.ignore or self.source.group or self.source.id),
             layout=layout,
         )
 
@@ -130,6 +130,15 @@ def judged_file(
     if table.ids is not None and table.ids.drop_nulls().n_unique() < table.ids.count():
         note(f"Some rows share their {table.ids.name!r}. The column `row` tells them apart.")
     return findings, ReadTable.of(source, table, findings.left_out), side
+
+
+def _file_names(column: Typed) -> Typed:
+    """An image is the same one in the folder of another class."""
+    return (
+        column._replace(cells=column.cells.str.replace(r".*[/\\]", ""))
+        if holds_images(column)
+        else column
+    )
 
 
 def _detected_ids(

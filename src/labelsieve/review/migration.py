@@ -8,11 +8,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from labelsieve.detect.answers import is_same_label
 from labelsieve.features.labelled import read_as_stored
-from labelsieve.io import as_text, loose_label, loose_name
+from labelsieve.io import as_text, loose_name
 from labelsieve.io.source import TableSource
 from labelsieve.review.answer_store import FORMAT_1, AnswerStore
-from labelsieve.review.row_keys import NOWHERE, RowKeys
+from labelsieve.review.row_keys import RowKeys
+from labelsieve.review.row_matching import NOWHERE
 
 
 def place_old_tickets(
@@ -38,7 +40,7 @@ def place_old_tickets(
     taken: set[int] = set()
     for _, name, content, label, twin in tickets:
         equal = by_content[content]
-        alike = [row for row in equal if _is_same(labels[row], label)]
+        alike = [row for row in equal if is_same_label(labels[row], label)]
         choices = [*alike[twin : twin + 1], *alike, *equal]
         if name and has_ids and len(by_id[name]) < 2:
             choices = by_id[name]
@@ -46,7 +48,7 @@ def place_old_tickets(
         taken.add(rows[-1])
     found = [(row, ticket) for row, ticket in zip(rows, tickets, strict=True) if row != NOWHERE]
     same_cells = np.mean([contents[row] == ticket[2] for row, ticket in found] or 0)
-    same_labels = np.mean([_is_same(labels[row], ticket[3]) for row, ticket in found] or 0)
+    same_labels = np.mean([is_same_label(labels[row], ticket[3]) for row, ticket in found] or 0)
     if same_cells < 0.5 and same_labels < 0.9:  # another table, which has the same ids
         return
     store.place([ticket[0] for ticket in tickets], rows)
@@ -55,10 +57,6 @@ def place_old_tickets(
         "UPDATE events SET value = ? WHERE kind = 'drawn' AND value = ?",
         *(population, _digest("\n".join(pairs))),
     )
-
-
-def _is_same(one: str | None, other: str | None) -> bool:
-    return loose_label(one or "") == loose_label(other or "")
 
 
 def _digests(cells: pl.DataFrame, columns: Sequence[str]) -> list[str]:

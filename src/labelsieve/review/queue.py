@@ -45,7 +45,6 @@ class Queue:
         self.answers = np.full(len(self._given), UNANSWERED, np.int32)
         self.is_random = np.zeros(len(self._given), bool)
         self._draws: list[Draw] = []
-        self.history: list[Draw | tuple[int, int]] = []  # draws, and rows with their answers
         # How many draws had been made when a row was answered or drawn. Later ones cannot hit it.
         self._closed_at = np.full(len(self._given), _NEVER, np.int32)
         self.ranking = self.ranked(self.answers.copy())
@@ -66,12 +65,10 @@ class Queue:
             self.ranking = self.ranked(self.answers.copy())
 
     def record(self, row: int, answer: int) -> None:
-        self.history.append((row, answer))
         self.answers[row] = answer
         self._closed_at[row] = min(self._closed_at[row], len(self._draws))
 
     def record_draw(self, draw: Draw) -> None:
-        self.history += [] if self.is_random[draw.row] else [draw]
         self.is_random[draw.row] = True
         # A row that is closed already joins the random sample, but is no news.
         if self._closed_at[draw.row] == _NEVER:

@@ -17,13 +17,14 @@ from labelsieve.errors import InputError, Notes
 from labelsieve.features.embedding import Progress
 from labelsieve.io import guarding
 from labelsieve.io.images import Thumbnails
+from labelsieve.io.source import checked_path
 from labelsieve.review import exchange, following
 from labelsieve.review import folder as stored
 from labelsieve.review.answer_log import ANSWER_KINDS, Event
 from labelsieve.review.answer_store import AnswerStore
 from labelsieve.review.audit import Audit
 from labelsieve.review.interval import ErrorRate
-from labelsieve.review.row_keys import NOWHERE
+from labelsieve.review.row_matching import NOWHERE
 from labelsieve.review.suspects import Cells, Suspect, suspects
 
 _OUTLOOK = 50  # reviews; about ten minutes' work
@@ -86,7 +87,11 @@ class Review:
         on_note: Callable[[str], None] = lambda message: None,
         on_progress: Progress = lambda done, count: None,
     ) -> None:
-        self._folder, self._only_random, self._note = Path(folder), only_random, Notes(on_note)
+        self._folder, self._only_random, self._note = (
+            Path(checked_path(folder)),
+            only_random,
+            Notes(on_note),
+        )
         self._audit = Audit.load(folder, data=data, on_note=on_note, on_progress=on_progress)
         self.name, self.classes = self._audit.manifest.source.name, self._audit.findings.class_names
         digests, self._queue = self._audit.manifest.digests, self._audit.queue

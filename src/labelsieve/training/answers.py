@@ -20,13 +20,14 @@ from labelsieve.metrics import chance_agreement
 from labelsieve.models.robust import RobustClassifier
 from labelsieve.review import following
 from labelsieve.review.audit import Audit
-from labelsieve.review.row_keys import NOWHERE
+from labelsieve.review.row_matching import NOWHERE
 from labelsieve.review.teaching import Lesson, lesson_of
 
 Mask = NDArray[np.bool_]
 Codes = NDArray[np.int32]
 
 _FEWEST_ROWS = 30  # below this, the interval of a gain is over 30 points wide
+_HIDDEN_AT_ONCE = 1 / 3  # of the answers; hiding fewer would take more than three fits
 _MOST_HIDDEN = 0.6  # of the rows; a model of fewer would say little of the whole one
 _Z_95 = 1.96  # standard errors on each side of a 95% interval
 
@@ -53,6 +54,7 @@ def as_audited(
         label=source.label or audited.label,
         id=source.id or audited.id,
         images=source.images or audited.images,
+        votes=audited.votes,
     )
     free: set[str] = set()
     if audited.group or audited.ignore or audited.use:
@@ -80,15 +82,20 @@ class AnsweredTable:
     """An audit's answers, laid over a table that has been cleaned, cut or added to since."""
 
     def __init__(self, audit: Audit, source: TableSource, table: Labelled, note: Notes) -> None:
-        self._audit, self._labels, names = audit, table.classes, audit.findings.class_names
-        now = following.located(
-            replace(audit.manifest, source=source), audit.keys, audit.left_out, table
+        names, given = audit.findings.class_names, audit.findings.verdicts.given
+        now = following.located(audit.manifest, audit.keys, audit.left_out, source, table)
+        self._rows, labels, is_there = (
+            now.rows,
+            now.labels_among(names)[now.rows],
+            now.rows != NOWHERE,
         )
-        self._rows, labels = now.rows, now.labels_among(names)[now.rows]
+        if source.label is None and source.votes:  # the majority's labels stand in
+            voted = pl.Series(names).gather(np.maximum(given, 0)).set(pl.Series(given < 0), None)
+            classes = table.classes.clone().scatter(now.rows[is_there], voted.filter(is_there))
+            table, labels = replace(table, classes=classes), given
+        self._audit, self._labels, self.table = audit, table.classes, table
         # A label that was changed by hand since is a later word than the audit's.
-        self._applies = (now.rows != NOWHERE) & (
-            (labels == audit.findings.verdicts.given) | (labels == lesson_of(audit.queue).labels)
-        )
+        self._applies = is_there & ((labels == given) | (labels == lesson_of(audit.queue).labels))
         if lost := int(np.sum((audit.queue.answers >= 0) & ~self._applies)):
             note(f"Answers for rows that are gone, or relabelled by hand, are not used: {lost:,}.")
         self._values = table.classes.drop_nulls().unique(maintain_order=True)
@@ -157,10 +164,13 @@ def measured_gain(
             "more."
         )
         return None
-    if held_out.mean() > 0.5:  # leave enough to learn from
-        held_out &= np.cumsum(held_out) % 2 == 0
-    truth, before = answers[held_out], predicted(None, held_out)
-    after = predicted(lesson_of(audit.queue, hidden=held_out), held_out)
+    # Where most answers are random ones, hiding all at once would leave nothing to learn from.
+    parts = int(np.ceil(held_out.sum() / np.sum(answers >= 0) / _HIDDEN_AT_ONCE))
+    guesses = np.empty((2, len(answers)), np.int32)
+    for part in range(parts):
+        rows = held_out & (np.cumsum(held_out) % parts == part)
+        guesses[:, rows] = predicted(None, rows), predicted(lesson_of(audit.queue, rows), rows)
+    truth, (before, after) = answers[held_out], guesses[:, held_out]
     others = (before, after, audit.findings.verdicts.given[held_out])
     if all(kappa <= _Z_95 * error for kappa, error in (chance_agreement(truth, o) for o in others)):
         note(

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from labelsieve.detect.answers import UNANSWERED
 from labelsieve.detect.detector import Judgement
@@ -179,7 +180,7 @@ def _is_audited_table(audit: Audit, source: TableSource, is_named: bool) -> bool
         return True
     # It may be the copy that `clean` wrote, which adds nothing to the audit and its answers.
     source = as_audited(source, audited, True, Notes())
-    now = following.located(replace(manifest, source=source), audit.keys, audit.left_out)
+    now = following.located(audit.manifest, audit.keys, audit.left_out, source)
     labels, given = now.labels_among(audit.findings.class_names)[now.rows], audit.verdicts.given
     return bool(
         len(now.keys) == len(given)
@@ -208,7 +209,9 @@ def _on_audit(audit: Audit, seed: int, note: Notes) -> tuple[RobustClassifier, T
     gain = measured_gain(audit, findings.verdicts.given != NO_LABEL, out_of_fold, note)
     lesson = lesson_of(audit.queue)
     model, judgement = fitted_classifier(findings, manifest, lesson)
-    accuracies = findings.verdicts.accuracies() | {"accuracy_estimated": gain and gain.after}
+    original = pl.Series([*findings.classes.tolist(), None], strict=False).gather(lesson.original)
+    accuracies = _accuracies(model, judgement, lesson.trusted, original)
+    accuracies["accuracy_estimated"] = gain and gain.after
     return model, _summary(
         model, lesson.labels != NO_LABEL, lesson.trusted, judgement, accuracies, gain, note
     )
@@ -225,6 +228,7 @@ def _on_table(
 ) -> tuple[RobustClassifier, TrainingSummary]:
     table = read_labelled(source, note)
     answered = audit and AnsweredTable(audit, source, table, note)
+    table = answered.table if answered else table
     settings: dict[str, Any] = {
         "use": list(source.use),
         "embed": list(source.embed),
@@ -246,18 +250,24 @@ def _on_table(
     )
     if judgement is None:
         accuracies = other_models.held_out_accuracies(model, table, table.classes, seed)
-    elif original is None:
-        accuracies = judgement.verdicts.accuracies()
-    else:  # against labels that the review's own model has not rewritten
-        given = Targets(model.classes_, judgement.verdicts.given).places_of(original)
-        accuracies = replace(
-            judgement.verdicts, given=np.where(labels.is_null(), NO_LABEL, given)
-        ).accuracies()
+    else:
+        accuracies = _accuracies(model, judgement, trusted, original)
     if audit:
         accuracies["accuracy_estimated"] = gain and gain.after
     return model, _summary(
         model, labels.is_not_null().to_numpy(), trusted, judgement, accuracies, gain, note
     )
+
+
+def _accuracies(
+    model: RobustClassifier, judgement: Judgement, trusted: Mask, original: pl.Series | None
+) -> dict[str, Any]:
+    """Against the answers and the labels as given, and not those that a review's model changed."""
+    given = judgement.verdicts.given
+    if original is not None:
+        first = Targets(model.classes_, given).places_of(original)
+        given = np.where(trusted | (given == NO_LABEL), given, first)
+    return replace(judgement.verdicts, given=given).accuracies()
 
 
 def _summary(
