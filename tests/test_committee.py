@@ -7,7 +7,7 @@ from tables_for_tests import blobs, noisy
 
 from labelsieve.detect.cross_fitting import CrossFit
 from labelsieve.detect.members.forest import PULLS, GrownForest
-from labelsieve.detect.members.half_precision import add_rows, halved
+from labelsieve.detect.members.half_precision import add_rows, to_float16
 from labelsieve.detect.members.neighbours import KRIGING, Neighbours, as_targets
 from labelsieve.detect.members.search import Index
 from labelsieve.features.matching import typed_columns
@@ -100,7 +100,7 @@ def test_halves_are_numpys_own():
     shares = np.float32(
         np.r_[0, 1, 2**-14, 2**-25, random.random(996) ** random.integers(1, 30, 996)]
     )
-    halves, sums = halved(shares.reshape(100, 10)), np.ones((3, 10), np.float32)
+    halves, sums = to_float16(shares.reshape(100, 10)), np.ones((3, 10), np.float32)
     assert np.array_equal(halves.ravel(), shares.astype(np.float16))
     add_rows(halves, np.int32([0, 99, 0]), sums)
     assert np.array_equal(sums, 1 + halves[[0, 99, 0]].astype(np.float32))

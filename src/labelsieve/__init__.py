@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from labelsieve.training.predict import predict
     from labelsieve.training.train import train
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "C45",
     "CNN",

@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-WIDTH = 16
+WIDTH = 16  # float32 values in a cache line, and in a register of AVX-512
 
 Lanes = Any  # exists only inside kernels
 

@@ -18,7 +18,7 @@ from labelsieve.detect.members.bayes import fit_bayes
 from labelsieve.detect.members.bins import Bins
 from labelsieve.detect.members.densities import Densities
 from labelsieve.detect.members.forest import GrownForest
-from labelsieve.detect.members.half_precision import halved
+from labelsieve.detect.members.half_precision import to_float16
 from labelsieve.detect.members.linear import fit_linear
 from labelsieve.detect.members.neighbours import Neighbours, as_targets
 from labelsieve.detect.members.search import Index
@@ -112,7 +112,7 @@ class CrossFit:
         """The fold's scores, and the trees' votes on all rows without its labels."""
         rows, votes = self._members[fold], self._forest.votes(self._given, fold)
         neighbours = self.neighbours.means(self._given, self._classes, rows)
-        return vote_shares(votes[rows], neighbours), halved(votes)
+        return vote_shares(votes[rows], neighbours), to_float16(votes)
 
     def _corrected(self, fold: int) -> Floats:
         """Every row's chances of the true classes, as they are without the labels of `fold`."""

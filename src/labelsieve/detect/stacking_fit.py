@@ -204,7 +204,7 @@ class Fit:
         return gradients
 
     def _step(self) -> float:
-        """One step, halved until it gains. Gives the gain."""
+        """One step, to_float16 until it gains. Gives the gain."""
         gradient, curvature = self._priors()
         gradients = self._row_gradients()
         gradient += gradients @ self.counts

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -87,7 +88,7 @@ class Targets:
             found = f"Every label is {names[0]!r}. With one class" if names else "With no labels"
             raise InputError(f"{found}, no wrong label can be found and no model can be learned.")
         is_uniform = len(set(map(type, names))) == 1
-        names.sort(key=None if is_uniform else str)
+        names.sort(key=None if is_uniform and not isinstance(names[0], Enum) else str)
         own = getattr(y, "dtype", None)
         if not isinstance(own, np.dtype):
             is_plain = is_uniform and isinstance(names[0], int | float | np.generic)

@@ -6,7 +6,6 @@ import re
 import shutil
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,7 +22,6 @@ Write = Callable[[pl.DataFrame], None]
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _PARQUET, _JSON_LINES = (".parquet", ".pq"), (".jsonl", ".ndjson")
 _BEING_WRITTEN, _WRITTEN, _TO_REMOVE = ".labelsieve-writing", ".labelsieve-written", ".remove"
-_SECONDS_TO_WRITE = 600  # ten times what the largest audit takes
 _LONGEST_HEADER = 2**20  # characters; enough for a column for each of 1,000 classes
 _DISK_FAULT = re.compile("No space left on device|Disk quota exceeded|File too large")
 _DECIMALS = 4  # of a chance; more would only lengthen the files
@@ -62,15 +60,18 @@ def replacing_together(folder: Path, stale: Sequence[str]) -> Iterator[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     finish_replacing(folder)
     for left in folder.glob(f"{_BEING_WRITTEN}*"):
-        if time.time() - left.stat().st_mtime > _SECONDS_TO_WRITE:  # its writer was killed
-            shutil.rmtree(left, ignore_errors=True)
+        shutil.rmtree(left, ignore_errors=True)
     temporary = Path(tempfile.mkdtemp(prefix=_BEING_WRITTEN, dir=folder))
     try:
+        (listed := temporary / _TO_REMOVE).touch()
         yield temporary
+        if not listed.exists():
+            raise InputError(f"Another command wrote to {str(folder)!r} meanwhile. Run this again.")
+        listed.unlink()
         for new in temporary.iterdir():
             restrict(new, like=old if (old := folder / new.name).is_file() else None)
         names = [*stale, *(new.name for new in temporary.iterdir())]
-        (temporary / _TO_REMOVE).write_text(json.dumps(names), encoding="utf-8")
+        listed.write_text(json.dumps(names), encoding="utf-8")
         temporary.rename(folder / _WRITTEN)
     finally:
         shutil.rmtree(temporary, ignore_errors=True)

@@ -51,9 +51,9 @@ class TableSource:
 def checked_path(source: object) -> str:
     if not isinstance(source, str | os.PathLike):
         raise InputError(
-            f"This takes the path of a file, and got a {type(source).__name__}. For a table in "
-            "memory, call ls.audit, ls.RobustClassifier, ls.stress, ls.plan, ls.noise.corrupt or a "
-            "learner of ls.online."
+            f"This takes the path of a file or folder, and got a {type(source).__name__}. For a "
+            "table in memory, call ls.audit, ls.RobustClassifier, ls.stress, ls.plan, "
+            "ls.noise.corrupt or a learner of ls.online. An audit gets a folder from its save."
         )
     return os.fspath(source)
 

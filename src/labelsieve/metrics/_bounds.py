@@ -12,7 +12,7 @@ Sums = NDArray[np.float64]
 
 _Z = 1.96  # the normal quantile of a 95% interval
 _TERMS = 4  # an offset and a slope, for labels that agree and for those that do not
-# The rest are judgements. docs/production-benchmarks.md measures the bounds that they give.
+# The rest are judgements. docs/benchmarks.md measures the bounds that they give.
 _PRIOR_PRECISION = 3.0  # that of 12 answers at even odds, so that the first few move little
 _LEAST_VARIANCE = 0.005  # so that a mistake that the learner is sure of can be corrected too
 _MISFIT = 1.5  # the regression is itself a little off, and differently so as the stream goes on

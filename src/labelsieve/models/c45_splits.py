@@ -8,10 +8,10 @@ from labelsieve.compiled import Integers, subroutine, u64
 Weights = NDArray[np.float64]
 Part = tuple[Integers, Weights]  # rows, each with its weight
 
-TINY = 1e-6
+TINY = 1e-6  # so that rounding in a sum of weights decides no comparison
 
-_FEWEST_TO_COUNT = 16
-_MOST_PER_SIDE = 25.0  # that a numeric cut is ever asked to leave
+_FEWEST_TO_COUNT = 16  # for fewer cells, a radix sort's tables cost more than they save
+_MOST_PER_SIDE = 25.0  # rows that a numeric cut is ever asked to leave, as in C4.5
 # Most weights are whole numbers of rows, and logarithms would take most of a fit's time.
 _WHOLE_TERMS = np.arange(2**15) * np.log2(np.arange(2**15).clip(1))
 

@@ -15,7 +15,7 @@ from labelsieve.models.c45_splits import TINY, Part, Weights, best_split, branch
 Node = tuple[int, int, int, int]
 
 _LEAF = (-1, -1, 0, 0)
-_PRUNING_SLACK = 0.1  # errors
+_PRUNING_SLACK = 0.1  # errors by which a smaller tree may be worse, as in C4.5
 
 
 class Ranked(NamedTuple):

@@ -11,8 +11,8 @@ from labelsieve.compiled.lanes import WIDTH, first_lane, load
 
 Points = NDArray[np.float64]
 
-_MOST_TREE_AXES = 7
-_DISTANCES_AT_ONCE = 2**20
+_MOST_TREE_AXES = 7  # with more, a k-d tree rules out too few points to beat a matrix product
+_DISTANCES_AT_ONCE = 2**20  # a few megabytes for each thread
 _LONGEST_IN_FLOAT32 = 1e5  # a squared length, beside which small distances would be lost
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from labelsieve.compiled import Floats, Integers, anywhere, in_threads, integers, padded, zeros
 from labelsieve.detect.members import trees
-from labelsieve.detect.members.half_precision import add_rows, halved
+from labelsieve.detect.members.half_precision import add_rows, to_float16
 from labelsieve.detect.members.trees import Nodes
 from labelsieve.features.disclosure import FEWEST_ROWS, rounded_cuts
 
@@ -42,7 +42,7 @@ class Forest:
             count = len(nodes.child)
             sizes, values = zeros(count), zeros(count, len(PULLS), targets.shape[1])
             trees.fill_nodes(nodes.child, leaves, everyone, targets, PULLS, sizes, values)
-            leaf_values.append(halved(values[nodes.child == 0, :, :classes]))
+            leaf_values.append(to_float16(values[nodes.child == 0, :, :classes]))
             kept.append(nodes)
         nodes = Nodes(*map(np.concatenate, zip(*kept, strict=True)))
         starts = np.cumsum([0] + [len(tree.child) for tree in kept])

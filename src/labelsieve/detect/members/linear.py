@@ -10,10 +10,11 @@ from labelsieve.compiled import Entry, Floats, Integers, f32, inlined, u64, zero
 from labelsieve.compiled.lanes import WIDTH, load, spread, store, where
 from labelsieve.compiled.maths import exp
 
-FOLDS = WIDTH // 2
+FOLDS = WIDTH // 2  # so that one pass of 16 lanes fits every fold at both step sizes
 
 # Stopping early is the only regularisation, so a small step is a strong one.
 _STEPS = (0.1, 0.6)
+# More passes over a small table, and fewer over a large one, to bound the time.
 _PASSES, _FEWEST_UPDATES, _MOST_UPDATES = 5, 10_000, 300_000
 
 SparseRows = tuple[NDArray[np.int64], Integers, Floats]

@@ -25,12 +25,12 @@ from labelsieve.compiled.lanes import WIDTH, lane_numbers, load, spread, store, 
 from labelsieve.compiled.maths import dot, exp, scale
 from labelsieve.detect.members.search import CELL, FAR, Index, distances_to
 
-KRIGING, VOTE = 0, 1
+KRIGING, VOTE = 0, 1  # their places among the ways of weighing
 
 _KERNEL_WIDTH = 2.0  # times the mean squared distance of the neighbours
-_RIDGE = 0.5
-_VOTE_SHARPNESS = 3.0
-_ROWS_AT_ONCE = 1024
+_RIDGE = 0.5  # large, since a neighbour may be mislabelled; chosen on the benchmark tables
+_VOTE_SHARPNESS = 3.0  # how fast a vote fades with distance; chosen on the benchmark tables
+_ROWS_AT_ONCE = 1024  # enough for a thread, and few enough to share out evenly
 
 
 @Entry

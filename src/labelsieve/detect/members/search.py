@@ -21,10 +21,10 @@ from labelsieve.compiled.lanes import (
     where,
 )
 
-CELL = 4 * WIDTH
+CELL = 4 * WIDTH  # four vectors, whose distances stay in registers
 FAR = 1e30  # the distance of a neighbour that was not found
 
-_CELLS_SCANNED = 32
+_CELLS_SCANNED = 32  # so the search is exact up to 2,048 points
 
 
 @inlined
@@ -129,7 +129,7 @@ class Index:
 
 
 def _cell_order(points: Floats) -> NDArray[np.intp]:
-    """The points, halved again and again across their longest direction."""
+    """The points, to_float16 again and again across their longest direction."""
     order, pending = np.arange(len(points)), [(0, len(points))]
     while pending:
         start, stop = pending.pop()

@@ -11,8 +11,8 @@ from labelsieve.compiled.maths import random_below
 
 # A large node chooses its split on a sample, which keeps the cost of a level near one pass.
 _SAMPLE = 256
-_MOST_DEPTH = 60
-_TELLING_NODE = 48
+_MOST_DEPTH = 60  # bounds the stack of pending nodes; balanced trees are far shallower
+_TELLING_NODE = 48  # rows; the gains of smaller nodes are mostly chance, and do not rank columns
 
 
 class Nodes(NamedTuple):

@@ -1,8 +1,10 @@
 """Edits to the text formats, made in the text itself so that no other character changes."""
 
+import io
 import json
 import re
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 from labelsieve.errors import InputError
 from labelsieve.io._arff import QUOTED
@@ -21,7 +23,7 @@ def edited_text(
     """`lines` says where each row starts, from 1."""
     if request.format == "json_array":
         return _edited_array(text, column, edits)
-    starts = [0, *(end.end() for end in re.finditer(_LINE_END, text))]
+    starts = [0, *accumulate(map(len, io.StringIO(text, newline="")))]
     pattern, blank = _row_pattern(request)
 
     def place_of(row: int) -> Place:

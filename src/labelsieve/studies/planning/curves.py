@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 Values = NDArray[np.float64]
 
 # These are judgements. The curves' form was chosen on eight tables and then tested on five others:
-# see "Promises" in docs/laboratory-benchmarks.md.
+# see "The laboratory" in docs/benchmarks.md.
 # Grids. Even noise makes n rows worth n·s² in theory, so κ lies around 2.
 _GAMMAS, _KAPPAS = np.arange(0.15, 1.0, 0.1), (0.0, 1.0, 2.0, 3.0, 4.5)
 _USUAL_GAMMA, _GAMMA_SPREAD = 0.45, 0.2  # a prior near the square-root law

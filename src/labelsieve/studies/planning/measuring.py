@@ -18,7 +18,7 @@ from labelsieve.studies.running import Measures, Runner, Task
 from labelsieve.studies.study import fingerprint_of
 from labelsieve.studies.table_runs import FOLDS, held_out
 
-# These are judgements. docs/laboratory-benchmarks.md measures the choices and the time they give.
+# These are judgements. docs/benchmarks.md measures the choices and the time they give.
 CHECKED = (1 / 3, 1.0)  # the rows that an expert sees, over the wrong labels among all rows
 
 _SHARES = (1.0, 0.5, 0.25, 0.125, 0.0625)  # halving, so that together they cost under two fits
