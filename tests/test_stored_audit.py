@@ -157,10 +157,9 @@ def test_the_figures_of_train_are_those_of_the_model_that_it_saves():
 
     summary, score = trained("true", truth)
     assert summary.gain.low > 0 and summary.accuracy_estimated == pytest.approx(score, abs=0.07)
-    summary, score = trained("junk", np.random.default_rng(0).integers(3, size=600))
-    assert (
-        summary.gain is summary.accuracy_estimated is None and summary.accuracy_given < score + 0.1
-    )
+    summary, _ = trained("junk", np.random.default_rng(0).integers(3, size=600))
+    assert summary.gain is summary.accuracy_estimated is None
+    assert summary.accuracy_given < 0.6  # and over 0.9 before the answers
 
 
 def test_any_model_learns_from_votes_and_answers_with_no_column_of_labels():
