@@ -97,7 +97,7 @@ def _refuse_misplaced_columns(chances: NDArray[np.float64], targets: Targets) ->
 
 
 def verdicts_from(chances: NDArray[np.float64], given: Integers, copies: Integers) -> Verdicts:
-    """The model learned the labels, noise and all, so its chances go through the noise matrix."""
+    """The model learned the noisy labels, so its chances go through the transition matrix."""
     is_labelled = given != NO_LABEL
     labels = given[is_labelled]
     is_tiny = np.bincount(labels) < _FEWEST_ROWS

@@ -69,7 +69,7 @@ def _by_features(
     points: NDArray[np.float32],
     rows: NDArray[np.intp],
 ) -> Pattern | None:
-    """Looks for rows that have more errors than the noise matrix leads one to expect of them."""
+    """Looks for rows that have more errors than the transition matrix leads one to expect."""
     matrix = joint / (joint.sum(axis=1, keepdims=True) + 1e-12)
     wrong, expected = verdicts.p_wrong[rows], verdicts.proba[rows] @ (1 - matrix.diagonal())
     surplus = wrong - expected
