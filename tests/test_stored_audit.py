@@ -88,8 +88,8 @@ def test_review_and_clean_fit_nothing_and_only_cells_need_the_table(monkeypatch)
     assert "--data" in run("review", "out", "--export", "next.csv", code=2).stderr
 
 
-@pytest.mark.parametrize("name", ["review-1", "review-2"])
-def test_a_folder_of_an_older_release_opens_with_all_its_answers(name):
+@pytest.mark.parametrize("name", ["review-1", "review-2", "review-3"])
+def test_a_folder_of_each_release_opens_with_all_its_answers(name):
     shutil.copytree(STORED / name, "old")
     expected = json.loads(Path("old/expected.json").read_text())
     for _ in range(2):
