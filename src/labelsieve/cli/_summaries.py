@@ -8,7 +8,7 @@ import click
 
 if TYPE_CHECKING:
     from labelsieve.online.learning.summary import StreamSummary
-    from labelsieve.review.interval import ErrorRate
+    from labelsieve.review.rates import ErrorRate
     from labelsieve.review.session import Standing
     from labelsieve.review.summary import AuditSummary
     from labelsieve.training.train import TrainingSummary

@@ -32,8 +32,8 @@ from labelsieve.review import folder as stored
 from labelsieve.review import following
 from labelsieve.review.answer_store import ANSWERS, AnswerStore, History
 from labelsieve.review.folder import Manifest, Stored
-from labelsieve.review.interval import ErrorRate
 from labelsieve.review.queue import Queue
+from labelsieve.review.rates import ErrorRate
 from labelsieve.review.row_keys import Layout, RowKeys
 from labelsieve.review.summary import AuditSummary, summarise
 from labelsieve.review.suspects import Cells, Ids, Pictures

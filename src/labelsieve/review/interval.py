@@ -27,22 +27,6 @@ _LEFT_UNEXPLAINED = 0.9
 
 
 @dataclass(frozen=True)
-class ErrorRate:
-    """The share of wrong labels as first given, and the errors left, with 95% intervals."""
-
-    estimate: float
-    low: float
-    high: float
-    found: int
-    left: float
-    left_low: int
-    left_high: int
-    labelled: int
-    answered: int
-    random: int  # answered rows that were drawn at random
-
-
-@dataclass(frozen=True)
 class Draws:
     """An entry for each random draw, in order."""
 
@@ -58,11 +42,16 @@ def fewest_errors(
 
     With `ever`, a total stays ruled out once it has been. That is narrower, and as valid.
     """
-    if not len(wrong):
+
+    def is_too_few(total: int) -> bool:
+        return _is_too_few(draws, wrong, (total - closed_wrong) / draws.open_rows, ever)
+
+    # Most of many classes have too few draws to rule out anything, and so need no search.
+    if not len(wrong) or not is_too_few(least):
         return least
     while least < most:
         middle = (least + most) // 2
-        if _is_too_few(draws, wrong, (middle - closed_wrong) / draws.open_rows, ever):
+        if is_too_few(middle):
             least = middle + 1
         else:
             most = middle

@@ -1,7 +1,7 @@
-"""The order in which to check rows, and what the answers so far say of the whole table."""
+"""The order in which to check rows, and what the answers so far say of each."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +11,16 @@ from labelsieve.detect.answers import DISPUTED, NONE_OF_THESE, UNANSWERED
 from labelsieve.detect.correction import corrected
 from labelsieve.detect.findings import Findings
 from labelsieve.detect.verdicts import KINDS, Verdicts
-from labelsieve.review.interval import Draws, ErrorRate, fewest_errors
+from labelsieve.errors import checked_choice
+from labelsieve.review import rates
+from labelsieve.review.rates import Checks, ErrorRate
 
 Mask = NDArray[np.bool_]
+Goal = Literal["find", "fix"]
 
 # The share of rows that are drawn at random falls once a first interval is at hand.
 _EARLY_SHARE, _EARLY_REVIEWS, _LATER_SHARE = 0.1, 300, 0.04
 
-_DRAWS_WORTH_THE_MODEL = 40  # so many draws weigh as much in the estimate as the model's figure
 _NEVER = np.iinfo(np.int32).max
 
 
@@ -31,15 +33,27 @@ class Draw(NamedTuple):
 class Ranking(NamedTuple):
     chances: NDArray[np.float64]  # row, true class
     p_wrong: NDArray[np.float64]
-    order: NDArray[np.intp]  # the labelled rows, the likeliest wrong first
     answers: Integers  # those that it has learned from
+    order: NDArray[np.intp]  # the labelled rows, those that serve the goal best first
+    p_left: NDArray[np.float64] | None  # for "fix": that a label is wrong even after relabelling
+
+
+def checked_goal(goal: Goal) -> Goal:
+    return checked_choice("goal", goal, get_args(Goal))
+
+
+def _margins(chances: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Between each row's two likeliest classes. A check teaches most where that is small."""
+    second, first = np.partition(chances, -2, axis=1)[:, -2:].T
+    return first - second
 
 
 class Queue:
-    """Offers the likeliest errors, and among them a known share of rows drawn at random."""
+    """Offers the rows that serve its goal, and among them a known share drawn at random."""
 
     def __init__(self, findings: Findings, seed: int) -> None:
         self.findings, self._seed = findings, seed
+        self.goal: Goal = "find"
         self._given = findings.verdicts.given
         self._labelled = np.flatnonzero(self._given >= 0)
         self.answers = np.full(len(self._given), UNANSWERED, np.int32)
@@ -57,8 +71,24 @@ class Queue:
         p_wrong = np.minimum(others.sum(axis=1), 1)
         if not np.any(answers >= 0):  # a class too small to assess may well be a slip
             p_wrong = np.nan_to_num(self.findings.verdicts.p_wrong, nan=0.5)
-        order = self._labelled[np.argsort(-p_wrong[self._labelled], kind="stable")]
-        return Ranking(chances, p_wrong, order, answers)
+        return self._for_goal(chances, p_wrong, answers)
+
+    def _for_goal(
+        self, chances: NDArray[np.float64], p_wrong: NDArray[np.float64], answers: Integers
+    ) -> Ranking:
+        keys = -p_wrong if self.goal == "find" else _margins(chances)
+        order = self._labelled[np.argsort(keys[self._labelled], kind="stable")]
+        if self.goal == "find":
+            return Ranking(chances, p_wrong, answers, order, None)
+        verdicts = self._verdicts(chances, answers)
+        is_relabelled = verdicts.flagged & (answers == UNANSWERED)
+        missed = 1 - chances[np.arange(len(chances)), verdicts.suggested]
+        return Ranking(chances, p_wrong, answers, order, np.where(is_relabelled, missed, p_wrong))
+
+    def aim_at(self, goal: Goal) -> None:
+        if checked_goal(goal) != self.goal:
+            self.goal, ranking = goal, self.ranking
+            self.ranking = self._for_goal(ranking.chances, ranking.p_wrong, ranking.answers)
 
     def rerank(self) -> None:
         if not np.array_equal(self.answers, self.ranking.answers):
@@ -94,7 +124,7 @@ class Queue:
                 owed -= 1
         chosen = waiting[:count]
         is_free[chosen] = False
-        rows = self._likeliest(count - len(chosen), is_free)
+        rows = self._best(count - len(chosen), is_free)
         for place, row in enumerate(chosen):
             rows.insert(int((place + 0.5) * count / len(chosen)), row)
         return disputed + rows, made
@@ -115,7 +145,7 @@ class Queue:
         self.record_draw(draw)
         return draw
 
-    def _likeliest(self, count: int, is_free: Mask) -> list[int]:
+    def _best(self, count: int, is_free: Mask) -> list[int]:
         """One of each set of copies first, since its answer re-ranks the others."""
         rows = self.ranking.order[is_free[self.ranking.order]][: 50 * count]
         copies, is_first = self.findings.verdicts.copies, np.zeros(len(rows), bool)
@@ -140,62 +170,56 @@ class Queue:
             + (count - chosen) * chances[chosen:].sum() / max(len(chances) - chosen, 1)
         )
 
-    def is_wrong(self) -> tuple[Mask, Mask]:
-        """The labels that are known to be wrong, and those that are known to be right."""
-        is_labelled, answers = self._given >= 0, self.answers
-        is_right = is_labelled & (answers == self._given)
-        return is_labelled & ~is_right & ((answers >= 0) | (answers == NONE_OF_THESE)), is_right
+    def errors_left(self, rate: ErrorRate) -> float:
+        """Expected: those not yet found, or for "fix" those that relabelling would leave."""
+        p_left = self.ranking.p_left
+        return rate.left if p_left is None else float(p_left[self._is_unknown()].sum())
 
     def error_rate(self) -> ErrorRate:
-        """A row that is unsure or waiting counts against each end of the interval."""
-        (is_wrong, is_right), size = self.is_wrong(), len(self._labelled)
-        found, unknown = int(is_wrong.sum()), (self._given >= 0) & ~is_wrong & ~is_right
-        rows, guesses, means = np.array(self._draws, float).reshape(-1, 3).T
-        closed = self._closed_by_draw(self._given >= 0)
-        draws = Draws(size - closed, guesses, means)
+        expected = float(self.ranking.p_wrong[self._is_unknown()].sum())
+        return rates.error_rate(self._checks(), len(self._labelled), expected)
 
-        def ends(ever: bool) -> tuple[int, int]:
-            def fewest(is_so: Mask, is_not: Mask, draws: Draws) -> int:
-                seen, closed_so = is_so[rows.astype(int)].astype(float), self._closed_by_draw(is_so)
-                least, most = int(is_so.sum()), size - int(is_not.sum())
-                return fewest_errors(draws, seen, closed_so, least, most, ever)
+    def class_rates(self) -> list[ErrorRate | None]:
+        """Of the rows with each label, if there are any."""
+        classes, unknown = len(self.findings.classes), self._is_unknown()
+        sizes = np.bincount(self._given[self._labelled], minlength=classes)
+        expected = np.bincount(self._given[unknown], self.ranking.p_wrong[unknown], classes)
+        return rates.class_rates(self._checks(), sizes.tolist(), expected.tolist())
 
-            reverse = replace(draws, guess=1 - guesses, mean_guess=1 - means)
-            return fewest(is_wrong, is_right, draws), size - fewest(is_right, is_wrong, reverse)
+    def _is_unknown(self) -> Mask:
+        return (self._given >= 0) & (self.answers < 0) & (self.answers != NONE_OF_THESE)
 
-        errors = found + self.ranking.p_wrong[unknown].sum()
-        # The model's figure is steady but may be biased. Each draw gives one that is the reverse.
-        is_answered = ~unknown[rows.astype(int)]
-        shares = is_wrong[rows.astype(int)] - guesses + means
-        by_draws = (self._closed_by_draw(is_wrong) + draws.open_rows * shares)[is_answered]
-        weights = ((size - found - is_right.sum() + 1) / draws.open_rows[is_answered]) ** 2
-        errors += weights @ (by_draws - errors) / (weights.sum() + _DRAWS_WORTH_THE_MODEL)
-        low, high = ends(ever=True)
-        # A run of luck can rule out the truth for good. Later draws then point elsewhere.
-        if len(by_draws) and not low <= np.average(by_draws, weights=weights) <= high:
-            low, high = sorted(ends(ever=False))
-        errors = float(np.clip(errors, low, high))
-        return ErrorRate(
-            estimate=errors / size,
-            low=low / size,
-            high=high / size,
-            found=found,
-            left=errors - found,
-            left_low=low - found,
-            left_high=high - found,
-            labelled=size,
-            answered=int(np.sum(self.answers != UNANSWERED)),
-            random=int(np.sum(self.is_random & ~unknown)),
+    def _checks(self) -> Checks:
+        drawn, guesses, means = np.array(self._draws, float).reshape(-1, 3).T
+        is_other = (self._closed_at != _NEVER) & (self._given >= 0)
+        is_other[drawn.astype(int)] = False
+        rows = np.r_[drawn.astype(int), np.flatnonzero(is_other)]
+        given, answers, others = self._given[rows], self.answers[rows], (0, len(rows) - len(drawn))
+        return Checks(
+            given,
+            *_wrong_and_right(given, answers),
+            is_answered=answers != UNANSWERED,
+            is_random=self.is_random[rows],
+            closed_at=self._closed_at[rows],
+            is_draw=np.arange(len(rows)) < len(drawn),
+            guess=np.pad(guesses, others),
+            mean_guess=np.pad(means, others),
         )
 
     def verdicts(self) -> Verdicts:
         """The audit's own, as the answers have changed them."""
-        first, answers = self.findings.verdicts, self.answers
+        return self._verdicts(self.ranking.chances, self.answers)
+
+    def _verdicts(self, chances: NDArray[np.float64], answers: Integers) -> Verdicts:
+        first = self.findings.verdicts
         if np.all(answers == UNANSWERED):
             return first
-        chances, known = self.ranking.chances.copy(), np.flatnonzero(answers >= 0)
+        chances, known = chances.copy(), np.flatnonzero(answers >= 0)
         chances[known] = np.eye(chances.shape[1])[answers[known]]
-        revised, (is_wrong, is_right) = first.revised(chances), self.is_wrong()
+        revised, (is_wrong, is_right) = (
+            first.revised(chances),
+            _wrong_and_right(self._given, answers),
+        )
         suggested = np.where(self._given < 0, first.suggested, revised.suggested)
         return replace(
             revised,
@@ -207,7 +231,8 @@ class Queue:
             ),
         )
 
-    def _closed_by_draw(self, rows: Mask) -> NDArray[np.float64]:
-        """How many of `rows` were closed before each draw."""
-        closed_at = self._closed_at[rows & (self._closed_at < len(self._draws))]
-        return np.cumsum(np.bincount(closed_at, minlength=len(self._draws)), dtype=float)
+
+def _wrong_and_right(given: Integers, answers: Integers) -> tuple[Mask, Mask]:
+    """The labels that are known to be wrong, and those that are known to be right."""
+    is_known = (given >= 0) & ((answers >= 0) | (answers == NONE_OF_THESE))
+    return is_known & (answers != given), is_known & (answers == given)

@@ -23,7 +23,7 @@ from labelsieve.review import folder as stored
 from labelsieve.review.answer_log import ANSWER_KINDS, Event
 from labelsieve.review.answer_store import AnswerStore
 from labelsieve.review.audit import Audit
-from labelsieve.review.interval import ErrorRate
+from labelsieve.review.rates import ErrorRate
 from labelsieve.review.row_matching import NOWHERE
 from labelsieve.review.suspects import Cells, Suspect, suspects
 

@@ -12,8 +12,8 @@ from labelsieve.detect.patterns import expected_joint, pattern_of
 from labelsieve.detect.verdicts import KINDS, Verdicts
 from labelsieve.io import NO_LABEL
 from labelsieve.metrics import commonest_mistakes, noise_matrix
-from labelsieve.review.interval import ErrorRate
 from labelsieve.review.queue import Queue
+from labelsieve.review.rates import ErrorRate
 from labelsieve.review.suspects import Cells, Suspect, suspects
 
 _SUSPECTS = 30  # a few minutes' reading
