@@ -28,7 +28,9 @@ def test_planted_errors_are_found_and_counted(noise):
     assert summary.pattern == ("uniform" if noise == "even" else "class-dependent")
     planted = pd.crosstab(truth, y, normalize="index").to_numpy()
     assert np.abs(summary.as_dict()["noise_matrix"] - planted).max() < 0.04
-    assert summary.accuracy_estimated > 0.96 > 0.82 > summary.accuracy_given
+    assert summary.accuracy_estimated is None
+    found.answer(rows := found.next_rows(100, only_random=True), truth[rows])
+    assert found.summary().accuracy_estimated > 0.9 > 0.82 > summary.accuracy_given
 
 
 def test_one_blatant_error_is_flagged():

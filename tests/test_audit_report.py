@@ -1,5 +1,7 @@
 """The audit's page, in Chromium."""
 
+import json
+
 import polars as pl
 import pytest
 from tables_for_tests import blobs, noisy, run, tickets
@@ -34,7 +36,9 @@ def test_the_finding_comes_first_and_cells_stay_text(opened, tmp_path):
     run("audit", tmp_path / "t.csv", "--label", "label", "--out", tmp_path)
     ranked = pl.read_csv(tmp_path / "ranked.csv", schema_overrides={"ticket": pl.String})
     page = opened(tmp_path / "report.html")
-    assert page.inner_text("h1") == f"{ranked['flagged'].sum()} of 400 labels are probably wrong"
+    floor = json.loads((tmp_path / "summary.json").read_bytes())["errors_revealed"]
+    assert page.inner_text("h1").startswith(f"At least {floor:.0f} of 400 labels")
+    assert page.inner_text(".checked code") == f"labelsieve review {tmp_path}"
     assert page.locator("script, img, hr").count() == 0
     first, second = (page.locator(".suspect").nth(place) for place in (0, 1))
     assert markup in first.inner_text() and ranked["ticket"][0] in first.inner_text()
@@ -51,13 +55,11 @@ def test_the_demo_shows_its_digits(opened, tmp_path):
     assert len(sizes) == 30 * 6 and all(sizes)
 
 
-@pytest.mark.parametrize(
-    ("apart", "rate", "headline"),
-    [(0, 0, "cannot show which"), (1, 0.2, "overlap too much"), (9, 0, "No label stands out")],
-)
-def test_no_page_calls_a_table_clean(opened, tmp_path, apart, rate, headline):
+@pytest.mark.parametrize(("apart", "rate"), [(0, 0), (1, 0.2), (9, 0)])
+def test_no_page_calls_a_table_clean(opened, tmp_path, apart, rate):
     X, truth = blobs(1500, 2, apart)
     ls.write_report(ls.audit(X, noisy(truth, rate)), tmp_path / "page.html")
     page = opened(tmp_path / "page.html")
-    assert headline in page.inner_text("h1")
-    assert ("the data reveals" in page.inner_text("main")) == (apart == 9)
+    assert page.inner_text("h1").startswith(("At least", "The data alone cannot show"))
+    assert "floor" in page.inner_text(".checked") and "next_rows" in page.inner_text(".checked")
+    assert ("they cannot show which are wrong. That" in page.inner_text("main")) == (apart == 0)

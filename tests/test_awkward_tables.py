@@ -26,7 +26,7 @@ def test_overlapping_classes_are_borderline_not_noisy(apart):
 def test_heavy_overlap_is_never_called_clean():
     X, truth = blobs(1500, classes=2, apart=1)
     found = ls.audit(X, noisy(truth))
-    assert found.summary().is_undecided and "may be many more" in found.notes[-1]
+    assert "floor" in repr(found) and found.summary().accuracy_estimated is None
 
 
 def ratings(rows=3000):

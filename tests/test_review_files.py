@@ -54,7 +54,7 @@ def test_answers_survive_a_second_audit_and_are_not_asked_again():
     rows = ranked().join(sheet, left_on="ticket", right_on="id")
     assert rows["p_wrong"].to_list() == (rows["answer"] != rows["given"]).cast(float).to_list()
     assert rows["suggested"].to_list() == rows["answer"].to_list()
-    assert "Reviewers checked 100 rows" in Path("out/report.html").read_text(encoding="utf-8")
+    assert "Checked 100 rows" in Path("out/report.html").read_text(encoding="utf-8")
     assert not set(exported("second.csv", 400)["row"]) & set(sheet["row"])
 
 

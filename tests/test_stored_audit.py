@@ -54,14 +54,14 @@ def test_a_loaded_audit_goes_on_as_the_saved_one_would(kind):
 def test_answers_of_a_program_and_of_a_sheet_meet_in_one_folder():
     TABLE.write_csv("tickets.csv")
     audit()
-    opened, before = ls.Audit.load("out"), Path("out/ranked.csv").read_bytes()
+    opened = ls.Audit.load("out")
     sheet = reviewed(20)
     rows = np.setdiff1d(np.arange(30), sheet["row"].cast(int))
     opened.answer(rows, TRUTH[rows])
     for _ in range(2):
         opened.save("out")
         assert review()["rate"]["answered"] == opened.error_rate().answered == 20 + len(rows)
-    assert Path("out/ranked.csv").read_bytes() == before
+    assert json.loads(Path("out/summary.json").read_bytes())["review"]["answered"] == 20 + len(rows)
 
 
 def test_a_folder_saved_in_python_is_reviewed_and_cleaned_with_its_file():

@@ -1,4 +1,3 @@
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -48,8 +47,4 @@ def audit(source: str, out: Path, as_json: bool, **settings: Any) -> None:
         print_json(summary)
     else:
         print_audit(summary)
-        click.echo(
-            f"Open {report}. Every row is in {out / 'ranked.csv'}.\n"
-            f"To check the suspects: labelsieve review {shlex.quote(str(out))}",
-            err=True,
-        )
+        click.echo(f"Open {report}. Every row is in {out / 'ranked.csv'}.", err=True)

@@ -25,8 +25,9 @@ def demo(out: Path, as_json: bool, seed: int) -> None:
         return
     table = shlex.quote(str(out / "digits.csv"))
     click.echo(
-        f"\nThe audit flagged {summary.audit.flagged:,} of {summary.audit.rows:,} labels, and so "
-        f"found {summary.found:,} of the {summary.planted:,} planted errors.\n"
+        f"\n{summary.audit.headline}\n\n"
+        f"Here the truth is known: the audit's flags hold {summary.found:,} of the "
+        f"{summary.planted:,} planted errors.\n"
         f"Open {out / 'report.html'} to see them. To run it yourself:\n"
         f"  labelsieve audit {table} --label label --ignore truth\n\n"
         f"Learning the same rows one by one, as a stream, got "

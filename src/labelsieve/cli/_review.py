@@ -2,6 +2,7 @@ import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from typing import Literal
 
 import click
 
@@ -13,6 +14,14 @@ from labelsieve.cli._summaries import print_standing
 
 @click.command(short_help="Check suspects in a browser, a spreadsheet or Label Studio.")
 @click.argument("folder", metavar="DIR", type=options.FOLDER)
+@click.option(
+    "--goal",
+    type=click.Choice(["find", "fix"]),
+    default="find",
+    show_default=True,
+    help="Ask about the likeliest errors, or about the rows that teach most, so that "
+    "clean --suspects relabel corrects the rest.",
+)
 @click.option(
     "--export",
     type=options.FILE,
@@ -46,6 +55,7 @@ from labelsieve.cli._summaries import print_standing
 @options.as_json
 def review(
     folder: Path,
+    goal: Literal["find", "fix"],
     export: Path | None,
     rows: int,
     merge: tuple[Path, ...],
@@ -55,13 +65,13 @@ def review(
     data: Path | None,
     as_json: bool,
 ) -> None:
-    """Check the rows of the audit in DIR, the likeliest errors first. Answers are kept in DIR.
+    """Check the rows of the audit in DIR. Answers are kept there, and its results follow them.
 
     With --export, --merge or --json it does that and ends. Else it serves a page on this machine
     until you press Ctrl-C. DIR may also be the --state of a stream that was run with --ask.
     """
     if (folder / "inbox.sqlite").exists() or (folder / "checkpoint").exists():
-        if export or merge or only_random:
+        if export or merge or only_random or goal != "find":
             raise ls.InputError(
                 "A stream chooses its own questions, and they are answered on the page."
             )
@@ -70,13 +80,19 @@ def review(
     with progress_bar() as bar:
         bar.show("Working", None)
         opened = ls.Review(
-            folder, data=data, only_random=only_random, on_note=bar.note, on_progress=bar.embedded
+            folder,
+            data=data,
+            goal=goal,
+            only_random=only_random,
+            on_note=bar.note,
+            on_progress=bar.embedded,
         )
     with opened:
         merged = sum(opened.merge(path, encoding) for path in merge)
         exported = 0 if export is None else opened.export(export, rows)
         if not (merge or export or as_json):
             ls.serve_review(opened, port, _announce)
+        opened.rerank()
         standing = opened.standing()
     if as_json:
         click.echo(json.dumps({"merged": merged, "exported": exported, **asdict(standing)}))

@@ -8,12 +8,11 @@ import click
 
 if TYPE_CHECKING:
     from labelsieve.online.learning.summary import StreamSummary
-    from labelsieve.review.rates import ErrorRate
     from labelsieve.review.session import Standing
     from labelsieve.review.summary import AuditSummary
     from labelsieve.training.train import TrainingSummary
 
-_EVENTS_SHOWN = 3  # to keep the summary short; --json has them all
+_EVENTS_SHOWN = _CLASSES_SHOWN = 3  # to keep the summary short; --json has them all
 _MEASURES = {
     "Accuracy on given labels": "accuracy_given",
     "True accuracy, estimated": "accuracy_estimated",
@@ -28,50 +27,55 @@ def print_json(summary: Any) -> None:
 
 
 def print_audit(summary: "AuditSummary") -> None:
+    by = f" by the filter {summary.filter}" if summary.filter else ""
     lines = [
-        f"{summary.rows:,} rows, {summary.assessed:,} assessed, {len(summary.classes):,} classes."
+        str(summary.headline),
+        f"{summary.rows:,} rows, {summary.assessed:,} assessed, {len(summary.classes):,} classes.",
     ]
-    if summary.filter:
-        lines.append(f"Flagged by the filter {summary.filter}: {summary.flagged:,}.")
-    elif summary.is_predictable and not summary.is_undecided:
+    if summary.filter or summary.is_predictable:
+        lines.append(f"Rows flagged{by} as suspects: {summary.flagged:,}.")
+    if summary.is_predictable and summary.flagged and not summary.filter:
         lines += [
-            f"Flagged as likelier wrong than right: {summary.flagged:,}.",
-            f"The data reveals errors in about {summary.error_rate_revealed:.1%} of the labels. "
-            "Mistakes that follow the features stay hidden.",
-            *_mistakes(summary),
+            f"{share:.0%} of the rows that look like {true!r} are labelled {given!r}."
+            for true, given, _, share in summary.commonest_mistakes(_CLASSES_SHOWN)
         ]
     rated = [one for one in summary.annotators if one.accuracy is not None]
     if rated:
         lines.append(
-            f"The {len(rated):,} annotators are right in {rated[0].accuracy:.0%} to "
+            f"The {len(rated):,} annotators seem right in {rated[0].accuracy:.0%} to "
             f"{rated[-1].accuracy:.0%} of their votes. See annotators.csv and consensus.csv."
         )
-    if summary.review is not None:
-        lines.append(_error_rate(summary.review))
-    click.echo("\n".join([*lines, _accuracy(summary)]), err=True)
+    click.echo("\n".join([*lines, _audit_accuracy(summary)]), err=True)
+
+
+def _audit_accuracy(summary: "AuditSummary") -> str:
+    if summary.accuracy_interval is None:
+        return _accuracy(summary)
+    low, high = summary.accuracy_interval
+    return f"{_accuracy(summary)} The random checks put that between {low:.0%} and {high:.0%}."
 
 
 def print_standing(standing: "Standing") -> None:
-    lines = [_error_rate(standing.rate)]
-    if standing.next_reviews:
+    rate, lines = standing.rate, [standing.headline]
+    if rate.answered and standing.goal == "fix":
         lines.append(
-            f"The next {standing.next_reviews} reviews are likely to find "
-            f"{standing.expected_finds:.0f}."
+            "Wrong labels that `clean --suspects relabel` would leave, by estimate: "
+            f"{standing.errors_left:,.0f}."
         )
+    elif rate.answered:
+        lines.append(
+            f"Wrong labels not yet found, by estimate: {standing.errors_left:,.0f} "
+            f"(95% interval: {rate.left_low:,} to {rate.left_high:,})."
+        )
+        if standing.next_reviews:
+            lines.append(
+                f"Likely finds in the next {standing.next_reviews}: {standing.expected_finds:.0f}."
+            )
     if standing.sent:
         lines.append(f"Rows that are out with other reviewers: {standing.sent:,}.")
     if standing.disputed:
         lines.append(f"Rows on which reviewers disagree, which come next: {standing.disputed:,}.")
     click.echo("\n".join(lines), err=True)
-
-
-def _error_rate(rate: "ErrorRate") -> str:
-    return (
-        f"Checked {rate.answered:,} rows, {rate.random:,} of them at random, and found "
-        f"{rate.found:,} wrong labels.\nAbout {rate.estimate:.1%} of the labels were wrong "
-        f"(95% interval: {rate.low:.1%} to {rate.high:.1%}), so about {rate.left:,.0f} are left "
-        f"({rate.left_low:,} to {rate.left_high:,})."
-    )
 
 
 def print_training(summary: "TrainingSummary") -> None:
@@ -102,10 +106,10 @@ def _accuracy(summary: "AuditSummary | TrainingSummary") -> str:
     return f"{text}, and an estimated {summary.accuracy_estimated:.1%} of the true classes."
 
 
-def _mistakes(summary: "AuditSummary | StreamSummary") -> list[str]:
+def _mistakes(summary: "StreamSummary") -> list[str]:
     return [
         f"{share:.0%} of the rows of class {true!r} seem to be labelled {given!r}."
-        for true, given, _, share in summary.commonest_mistakes(3)
+        for true, given, _, share in summary.commonest_mistakes(_CLASSES_SHOWN)
     ]
 
 

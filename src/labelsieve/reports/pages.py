@@ -6,15 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import jinja2
-import numpy as np
-from numpy.typing import NDArray
 
 from labelsieve.errors import InputError
-from labelsieve.io import REPORT_PAGE, guarding, permitting, replacing
-from labelsieve.metrics import noise_matrix
 from labelsieve.reports.charts import Line, Mark, row_ticks, share_chart
 from labelsieve.reports.plan_page import plan_page
 from labelsieve.reports.stress_page import stress_page
+from labelsieve.review.rendering import most_mixed_up, write_page
+from labelsieve.review.report import audit_page
 
 if TYPE_CHECKING:
     from labelsieve.online.learning.summary import StreamSummary
@@ -23,7 +21,7 @@ if TYPE_CHECKING:
     from labelsieve.studies.planning.advice import Plan
     from labelsieve.studies.stress_result import Stress
 
-_CLASSES_SHOWN, _EVENTS_SHOWN = 12, 20  # more would not fit a page; --json has them all
+_EVENTS_SHOWN = 20  # more would not fit a page; --json has them all
 
 
 def write_report(
@@ -52,7 +50,9 @@ def write_report(
         summary = cast("Audit", summary).summary()
     for module, name, make in _PAGES:
         if _is_instance(summary, module, name):
-            _write_page(summary, *make(summary), Path(path))
+            write_page(
+                summary, *make(summary), Path(path), jinja2.PackageLoader("labelsieve.reports")
+            )
             return
     raise InputError(
         f"A {type(summary).__name__} has no report. Pass what audit, audit_file, learn, stress "
@@ -64,36 +64,6 @@ def _is_instance(value: object, module: str, name: str) -> bool:
     """Imports nothing: if the class's module has not been loaded, it can have no instance."""
     loaded = sys.modules.get(f"labelsieve.{module}")
     return loaded is not None and isinstance(value, getattr(loaded, name))
-
-
-def _write_page(summary: Any, template: str, parts: dict[str, Any], path: Path) -> None:
-    pages = jinja2.Environment(
-        loader=jinja2.ChoiceLoader(
-            [
-                jinja2.PackageLoader("labelsieve.reports"),
-                jinja2.PackageLoader("labelsieve.review", "."),
-            ]
-        ),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pages.filters.update(percent="{:.1%}".format, grouped="{:,.0f}".format, shares=noise_matrix)
-    pages.filters["whole_percent"] = "{:.0%}".format
-    page = pages.get_template(template).render(parts, summary=summary)
-    with (
-        permitting(summary.permissions),
-        guarding({path: REPORT_PAGE}, []),
-        replacing(path) as temporary,
-    ):
-        temporary.write_text(page, encoding="utf-8")
-
-
-def _audit_page(summary: "AuditSummary") -> tuple[str, dict[str, Any]]:
-    assessed = [k for k, found in enumerate(summary.per_class) if found.errors is not None]
-    shown = [k for k in _most_mixed_up(summary.joint) if k in assessed]
-    return "audit.html", {"shown": shown}
 
 
 def _stream_page(summary: "StreamSummary") -> tuple[str, dict[str, Any]]:
@@ -118,18 +88,12 @@ def _stream_page(summary: "StreamSummary") -> tuple[str, dict[str, Any]]:
             noise, row_ticks(summary.records), summary.records, marks, from_zero=True
         ),
         "events": events,
-        "shown": _most_mixed_up(summary.whole.estimated),
+        "shown": most_mixed_up(summary.whole.estimated),
     }
 
 
-def _most_mixed_up(counts: NDArray[np.float64]) -> list[int]:
-    wrong = counts * (1 - np.eye(len(counts)))
-    involved = wrong.sum(axis=0) + wrong.sum(axis=1)
-    return sorted(np.argsort(-involved)[:_CLASSES_SHOWN].tolist())
-
-
 _PAGES: list[tuple[str, str, Callable[[Any], tuple[str, dict[str, Any]]]]] = [
-    ("review.summary", "AuditSummary", _audit_page),
+    ("review.summary", "AuditSummary", audit_page),
     ("online.learning.summary", "StreamSummary", _stream_page),
     ("studies.stress_result", "Stress", stress_page),
     ("studies.planning.advice", "Plan", plan_page),

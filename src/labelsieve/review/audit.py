@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -14,28 +14,30 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from labelsieve.detect.annotations import Annotations, Annotator
-from labelsieve.detect.answers import answer_code
+from labelsieve.detect.answers import UNANSWERED, answer_code
 from labelsieve.detect.findings import Findings
 from labelsieve.detect.verdicts import KINDS, Verdicts
 from labelsieve.errors import InputError, Notes
 from labelsieve.features.embedding import Progress
 from labelsieve.io import (
-    NO_LABEL,
     guarding,
     label_codes,
     permissions_of,
     permitting,
     replacing,
+    replacing_together,
 )
 from labelsieve.io.source import checked_path
 from labelsieve.review import folder as stored
-from labelsieve.review import following
+from labelsieve.review import following, tables
 from labelsieve.review.answer_store import ANSWERS, AnswerStore, History
 from labelsieve.review.folder import Manifest, Stored
-from labelsieve.review.queue import Queue
+from labelsieve.review.headline import headline
+from labelsieve.review.queue import Goal, Queue
 from labelsieve.review.rates import ErrorRate
+from labelsieve.review.results import Written, write_results
 from labelsieve.review.row_keys import Layout, RowKeys
-from labelsieve.review.summary import AuditSummary, summarise
+from labelsieve.review.summary import AuditSummary, floor_of, summarise
 from labelsieve.review.suspects import Cells, Ids, Pictures
 from labelsieve.review.teaching import fitted_classifier, lesson_of
 
@@ -52,6 +54,10 @@ class _Journal:
     log: bytes = b""  # as it was in the folder that was last opened
     events: int = 0  # in that
     folders: dict[Path, tuple[str, int]] = field(default_factory=dict)  # stamp, and events seen
+
+    def stamp_of(self, folder: Path) -> str:
+        """Of the audit that `folder` held when this one was loaded from it or written there."""
+        return self.folders.get(folder.resolve(), ("", 0))[0]
 
 
 class Audit:
@@ -76,7 +82,8 @@ class Audit:
         The likeliest other class for a flagged row, the likeliest class for a row with no label,
         and else the label itself.
     kind
-        `"safe"`, `"borderline"`, `"noisy"`, `"contradictory"` or `"not assessed"`.
+        `"safe"`, `"borderline"`, `"noisy"`, `"contradictory"` or `"not assessed"`. Of an
+        unchecked row, `"safe"` says only that the data agrees with its label.
     classes, proba
         The sorted classes, and each row's chance of being of each, by its features alone.
     left_out
@@ -122,7 +129,9 @@ class Audit:
         self.kind: NDArray[Any] = np.array(KINDS, object)[verdicts.kind]
 
     def __repr__(self) -> str:
-        return f"<Audit of {len(self.flagged):,} rows: {self.flagged.sum():,} flagged>"
+        rate = self.error_rate() if np.any(self.queue.answers != UNANSWERED) else None
+        said = headline(floor_of(self.findings), rate, None)
+        return f"<Audit of {len(self.flagged):,} rows. {said}>"
 
     def ranking(self) -> NDArray[np.intp]:
         """The positions of all rows, the likeliest wrong first."""
@@ -132,8 +141,10 @@ class Audit:
     def queue(self) -> Queue:
         return Queue(self.findings, self.manifest.seed)
 
-    def next_rows(self, count: int = 50, only_random: bool = False) -> NDArray[np.intp]:
-        """The positions to check next: the likeliest errors, and some that are drawn at random.
+    def next_rows(
+        self, count: int = 50, only_random: bool = False, *, goal: Goal = "find"
+    ) -> NDArray[np.intp]:
+        """The positions to check next: the best for the goal, and some that are drawn at random.
 
         A row comes again until it is answered.
 
@@ -144,7 +155,13 @@ class Audit:
         only_random
             Draw them all at random. The random rows make `error_rate` valid, so this narrows its
             interval fastest.
+        goal
+            `"find"` gives the likeliest errors. `"fix"` gives the rows that teach most about the
+            others, so that `suggested` corrects those that nobody checks.
         """
+        if isinstance(only_random, str):  # it would pass for True
+            raise InputError(f"Pass the goal by name, as in next_rows({count}, goal='fix').")
+        self.queue.aim_at(goal)
         nobody = np.zeros(len(self.flagged), bool)
         rows, draws = self.queue.take(max(count, 0), only_random, nobody)
         self._journal.own += draws
@@ -202,14 +219,37 @@ class Audit:
         """
         return self.queue.error_rate()
 
-    def expected_finds(self, count: int = 50) -> float:
+    def class_error_rates(self) -> dict[Any, ErrorRate]:
+        """`error_rate` for the rows that were given each label.
+
+        Each interval rests on the random rows that fell in its class, and holds by itself.
+        """
+        rates = zip(self.classes.tolist(), self.queue.class_rates(), strict=True)
+        return {label: rate for label, rate in rates if rate is not None}
+
+    def errors_left(self, goal: Goal = "find") -> float:
+        """An estimate of the wrong labels that are left, which says when to stop.
+
+        Parameters
+        ----------
+        goal
+            With `"find"`, those that have not been found. With `"fix"`, those that would be left
+            if each unchecked row took its `suggested` class.
+        """
+        self.queue.aim_at(goal)
+        return self.queue.errors_left(self.error_rate())
+
+    def expected_finds(self, count: int = 50, *, goal: Goal = "find") -> float:
         """The wrong labels that the next rows are likely to hold.
 
         Parameters
         ----------
         count
             How many rows.
+        goal
+            As for `next_rows`.
         """
+        self.queue.aim_at(goal)
         return self.queue.expected_finds(count, only_random=False)
 
     def classifier(self) -> "RobustClassifier":
@@ -225,15 +265,7 @@ class Audit:
 
         `worth` is what one more vote would tell of the row's class, in bits.
         """
-        annotations = self._annotations()
-        found = annotations.consensus(self.queue.answers)
-        columns = {
-            "row": np.arange(len(self.flagged)),
-            "consensus": self._labels(found.chances.argmax(axis=1)),
-            "confidence": found.chances.max(axis=1),
-            "votes": np.bincount(annotations.votes.rows, minlength=len(self.flagged)),
-            "worth": found.worth_of_a_vote(),
-        }
+        columns = tables.consensus_columns(self._annotations(), self.queue.answers, *self._naming)
         return self._frame(columns, by_row=True)
 
     def annotators(self) -> list[Annotator]:
@@ -258,17 +290,7 @@ class Audit:
 
         A pandas frame with the index of `X` if that was pandas, and else a Polars frame.
         """
-        verdicts = self.verdicts
-        kinds = pl.Series(KINDS).gather(verdicts.kind) if self._index is None else self.kind
-        columns = {
-            "row": np.arange(len(self.flagged)),
-            "given": self._labels(verdicts.given),
-            "suggested": self._labels(verdicts.suggested),
-            "p_wrong": self.p_wrong,
-            "flagged": self.flagged,
-            "kind": kinds,
-        }
-        return self._frame(columns, by_row=True)
+        return self._frame(tables.verdict_columns(self.verdicts, *self._naming), by_row=True)
 
     def evidence(self, rows: ArrayLike | None = None) -> Any:
         """The five nearest rows of each of some rows, as `row, near_row, near_label`.
@@ -278,19 +300,10 @@ class Audit:
         rows
             Positions. By default, all flagged rows.
         """
-        findings = self.findings
-        if findings.detector is None:
+        if (detector := self.findings.detector) is None:
             raise InputError("This audit did not use features, so it has no nearest rows.")
-        if rows is None:
-            ranking = self.ranking()
-            rows = ranking[self.flagged[ranking]]
-        positions = self._positions(rows)
-        nearest = findings.detector.nearest(positions)
-        columns = {
-            "row": np.broadcast_to(positions[:, None], nearest.shape)[nearest >= 0],
-            "near_row": nearest[nearest >= 0],
-            "near_label": self._labels(findings.verdicts.given[nearest[nearest >= 0]]),
-        }
+        rows = tables.flagged_rows(self.verdicts) if rows is None else self._positions(rows)
+        columns = tables.evidence_columns(detector, rows, self.verdicts.given, *self._naming)
         return self._frame(columns, by_row=False)
 
     def summary(
@@ -341,7 +354,8 @@ class Audit:
     def save(self, path: str | Path) -> None:
         """Write the audit with its answers, as a folder that `load` and the commands open.
 
-        Answers that the folder holds already are kept, and this audit takes them too.
+        Answers that the folder holds already are kept, and this audit takes them too. Its
+        `ranked.csv`, report and other files for people, if it has any, follow the answers.
 
         Parameters
         ----------
@@ -351,21 +365,64 @@ class Audit:
         """
         folder, journal = Path(checked_path(path)).resolve(), self._journal
         with permitting(self._permissions), guarding(stored.outputs_in(folder), []):
-            stamp, now = journal.folders.get(folder, ("", 0))[0], stored.stamp(folder)
-            if stamp and now:  # the audit and its files for people stay
+            stamp, now = journal.stamp_of(folder), stored.stamp(folder)
+            if stamp and now:  # the audit stays
                 if now != stamp and not self._has_rows_of(folder):
                     raise InputError(
                         f"{str(path)!r} has had a newer audit of other rows since this one was "
                         "loaded or saved. Save this one to another folder."
                     )
+                events = journal.events
                 self._take_answers(folder, Notes())
+                self.update_results(path, has_news=journal.events != events)
                 return
             if journal.log and not (folder / ANSWERS).exists():
                 with replacing(folder / ANSWERS) as temporary:
                     temporary.write_bytes(journal.log)
                 journal.folders[folder] = ("", journal.events)
-            with self.writing_to(folder, self._hashed, Notes()):
-                pass
+            names = stored.results_in(folder)
+            with self.writing_to(folder, self._hashed, Notes()) as files:
+                if names:
+                    write_results(files, names, self.queue, self._summary_in(path), self.ids)
+
+    def update_results(self, path: str | Path, has_news: bool) -> None:
+        """For `save` and `Review`: bring a folder's files for people up to the saved answers.
+
+        Parameters
+        ----------
+        path
+            The folder, which this audit was loaded from or saved to.
+        has_news
+            Whether the caller added answers. It decides where the files do not say which they have.
+        """
+        folder, written = Path(path), Written.in_folder(Path(path))
+        if not written.is_behind(self.queue, has_news) or not (names := stored.results_in(folder)):
+            return
+        if (stamp := stored.stamp(folder)) != self._journal.stamp_of(folder):
+            Audit.load(folder).update_results(path, has_news)  # the files are a newer audit's
+            return
+        self.rerank()
+        summary = written.carried_into(self._summary_in(path))
+        with (
+            permitting(self._permissions),
+            closing(self._store_in(folder)) as store,
+            ExitStack() as lock,
+            replacing_together(folder, []) as files,
+        ):
+            write_results(files, names, self.queue, summary, self.ids)
+            # Other reviews wait only while the files change places.
+            lock.enter_context(store.database.writing())
+            if stored.stamp(folder) != stamp:
+                raise InputError(f"{str(path)!r} has had a newer audit meanwhile.")
+
+    def _summary_in(self, path: str | Path) -> AuditSummary:
+        source = self.manifest.source
+        summary = self.summary() if source.path == "-" else self.summary(source.name)
+        return replace(summary, folder=str(Path(path)))
+
+    def _store_in(self, folder: Path) -> AnswerStore:
+        rows = self.manifest.digests["rows"]
+        return AnswerStore(folder, self.keys, rows, self.findings.class_names)
 
     def _has_rows_of(self, folder: Path) -> bool:
         return stored.read_manifest(folder).digests.get("rows") == self.manifest.digests["rows"]
@@ -390,7 +447,7 @@ class Audit:
             parts = Stored(self.findings, self.keys, _stored_index(self._index))
             with stored.writing(folder, self.manifest, parts) as files:
                 yield files
-        self._note_seen(folder)
+        self._note_seen(folder, stored.stamp(folder))
 
     @classmethod
     def load(
@@ -422,17 +479,17 @@ class Audit:
         findings, keys, index = stored.read_stored(folder, manifest)
         loaded = cls(findings, manifest, None, keys, index)
         loaded._permissions &= permissions_of([folder / stored.FITTED])
-        loaded._note_seen(folder)
+        loaded._note_seen(folder, stored.stamp(folder))
         loaded._take_answers(folder, note)
         return loaded
 
     def _take_answers(self, folder: Path, note: Notes) -> None:
         """Add to the folder's log what was answered here, and take on all that it then holds."""
-        journal, digests = self._journal, self.manifest.digests
+        journal = self._journal
         if not journal.own and not (folder / ANSWERS).exists():
             return
-        population, classes = digests["population"], self.findings.class_names
-        with closing(AnswerStore(folder, self.keys, digests["rows"], classes)) as store:
+        population = self.manifest.digests["population"]
+        with closing(self._store_in(folder)) as store:
             if journal.own:
                 seen = journal.folders.get(folder.resolve(), ("", 0))[1]
                 with store.database.writing():
@@ -441,7 +498,7 @@ class Audit:
             self.queue = Queue(self.findings, self.manifest.seed)
             store.catch_up(self.queue, population)
             journal.log, journal.events = store.database.as_bytes(), len(store.log.events)
-            self._note_seen(folder)
+            self._note_seen(folder, journal.stamp_of(folder))
             if unused := store.unused_answers():
                 note(
                     f"Answers are kept, but not used, for rows or classes that the table no longer "
@@ -450,17 +507,16 @@ class Audit:
                 )
         self.rerank()
 
-    def _note_seen(self, folder: Path) -> None:
+    def _note_seen(self, folder: Path, stamp: str) -> None:
         events = self._journal.events if (folder / ANSWERS).exists() else 0
-        self._journal.folders[folder.resolve()] = (stored.stamp(folder), events)
+        self._journal.folders[folder.resolve()] = (stamp, events)
 
-    def _labels(self, codes: NDArray[np.integer]) -> Any:
-        is_blank = codes == NO_LABEL
-        if self._index is not None:
-            classes = np.array([*self.classes, None], object) if is_blank.any() else self.classes
-            return classes[codes]
-        names = pl.Series([*self.classes.tolist(), None], strict=False)
-        return names.gather(np.where(is_blank, len(self.classes), codes))
+    @property
+    def _naming(self) -> tuple[NDArray[Any], tables.Naming]:
+        return (
+            self.classes,
+            tables.named_in_polars if self._index is None else tables.named_in_numpy,
+        )
 
     def _frame(self, columns: dict[str, Any], by_row: bool) -> Any:
         if self._index is None:

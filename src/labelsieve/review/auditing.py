@@ -5,8 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from labelsieve.cluster import using
 from labelsieve.errors import Notes
 from labelsieve.features.embedding import Progress
@@ -14,15 +12,7 @@ from labelsieve.features.matching import typed_columns
 from labelsieve.features.measurements import refuse_whole_measurements
 from labelsieve.features.preparing import Choices
 from labelsieve.features.screening import holds_images
-from labelsieve.io import (
-    Matching,
-    ReadOptions,
-    guarding,
-    id_header,
-    pairs_rows,
-    table_writer,
-    write_json,
-)
+from labelsieve.io import Matching, ReadOptions, guarding, pairs_rows
 from labelsieve.io.images import Thumbnails
 from labelsieve.io.source import TableSource
 from labelsieve.review import folder as stored
@@ -37,6 +27,7 @@ from labelsieve.review.folder import (
     Manifest,
 )
 from labelsieve.review.judging import judged
+from labelsieve.review.results import write_results
 from labelsieve.review.summary import AuditSummary
 from labelsieve.review.suspects import Cells, Pictures
 
@@ -214,48 +205,7 @@ def audit_file(
             )
         found = Audit(findings, manifest, read.cells(), read.keys())
         with found.writing_to(folder, read.keys, note) as files:
-            summary = replace(found.summary(table.name, pictures=pictures), notes=note.all)
-            for name, frame in _tables(found, summary, read.ids).items():
-                with table_writer(files / name) as write:
-                    write(frame)
-            write_json(files / SUMMARY, summary.as_dict())
+            summary = found.summary(table.name, pictures=pictures)
+            summary = replace(summary, notes=note.all, folder=str(folder))
+            write_results(files, names, found.queue, summary, read.ids)
     return summary
-
-
-def _tables(audit: Audit, summary: AuditSummary, ids: pl.Series | None) -> dict[str, pl.DataFrame]:
-    tables = {RANKED: audit.table()[audit.ranking()]}
-    if audit.findings.detector is not None:
-        tables[EVIDENCE] = audit.evidence()
-    if summary.annotators:
-        tables[CONSENSUS] = audit.consensus().sort("worth", descending=True, maintain_order=True)
-    if ids is not None:
-        name = id_header(
-            ids.name, [*(c for frame in tables.values() for c in frame.columns), "label"]
-        )
-        for frame in tables.values():
-            frame.insert_column(1, ids.gather(frame["row"]).alias(name))
-            if "near_row" in frame.columns:
-                frame.insert_column(3, ids.gather(frame["near_row"]).alias(f"near_{name}"))
-    if summary.annotators:
-        tables[ANNOTATORS] = pl.DataFrame(
-            [
-                (
-                    one.name,
-                    one.votes,
-                    one.accuracy,
-                    "; ".join(
-                        f"{true} as {vote} ({share:.0%})" for true, vote, share in one.confusions
-                    ),
-                )
-                for one in summary.annotators
-            ],
-            {
-                "annotator": pl.String,
-                "votes": pl.Int64,
-                "accuracy": pl.Float64,
-                "confusions": pl.String,
-            },
-            orient="row",
-        )
-    chances = pl.col("^(p_wrong|confidence|worth)$").round_sig_figs(6)
-    return {name: frame.with_columns(chances) for name, frame in tables.items()}

@@ -13,7 +13,6 @@ from labelsieve.detect.findings import Findings
 from labelsieve.detect.schema import FINDINGS_PARTS
 from labelsieve.errors import InputError
 from labelsieve.io import (
-    REPORT_PAGE,
     OutputKind,
     Part,
     ReadOptions,
@@ -53,7 +52,9 @@ FILES_FOR_PEOPLE: Mapping[str, OutputKind] = {
     CONSENSUS: results_kind("a consensus", "row,([^,]*,)?consensus,confidence,votes,worth"),
     ANNOTATORS: results_kind("a list of annotators", "annotator,votes,accuracy,confusions"),
     SUMMARY: json_kind("an audit's summary", "errors_revealed", "per_class"),
-    REPORT: REPORT_PAGE,
+    REPORT: OutputKind.by_opening(
+        "an audit's report", r"(?s)<!doctype html>.*<title>Audit of .* · labelsieve</title>"
+    ),
 }
 
 
@@ -126,6 +127,11 @@ def outputs_in(folder: Path, *others: str) -> dict[Path | None, OutputKind | Non
     return {folder / name: kinds[name] for name in (*STORED_FILES, *others)}
 
 
+def results_in(folder: Path) -> list[str]:
+    """The files for people that are there, and are our own."""
+    return [name for name, kind in FILES_FOR_PEOPLE.items() if kind.is_kind_of(folder / name)]
+
+
 def stamp(folder: Path) -> str:
     """Changes whenever the folder gets another audit."""
     found = (folder / FITTED).stat() if (folder / FITTED).exists() else None
@@ -137,8 +143,7 @@ def writing(
     folder: Path, manifest: Manifest, stored: Stored, is_upgrade: bool = False
 ) -> Iterator[Path]:
     """A place for the files for people. An earlier audit's go, or they would pass for these."""
-    ours = [name for name, kind in FILES_FOR_PEOPLE.items() if kind.is_kind_of(folder / name)]
-    with replacing_together(folder, [] if is_upgrade else ours) as files:
+    with replacing_together(folder, [] if is_upgrade else results_in(folder)) as files:
         _write_stored(files, folder, manifest, stored)
         yield files
 

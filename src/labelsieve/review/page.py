@@ -16,7 +16,7 @@ import waitress
 
 from labelsieve.detect.answers import NONE_OF_THESE, UNSURE
 from labelsieve.errors import InputError
-from labelsieve.review.session import Question
+from labelsieve.review.session import Question, Review
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -47,6 +47,8 @@ class Reviewing(Protocol):
 
 def serve_review(review: Reviewing, port: int = 0, on_ready: Callable[[str], None] = print) -> None:
     """Serve the review page on this machine, until Ctrl-C.
+
+    An audit's files for people then follow the answers.
 
     Parameters
     ----------
@@ -99,6 +101,8 @@ def serve_review(review: Reviewing, port: int = 0, on_ready: Callable[[str], Non
         is_over.set()
         has_news.set()
         server.close()
+        if isinstance(review, Review):
+            review.update_results()
 
 
 def review_app(review: Reviewing, secret: str, on_news: Callable[[], None]) -> flask.Flask:

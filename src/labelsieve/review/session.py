@@ -3,7 +3,7 @@
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -23,8 +23,11 @@ from labelsieve.review import folder as stored
 from labelsieve.review.answer_log import ANSWER_KINDS, Event
 from labelsieve.review.answer_store import AnswerStore
 from labelsieve.review.audit import Audit
+from labelsieve.review.headline import headline
+from labelsieve.review.queue import Goal, checked_goal
 from labelsieve.review.rates import ErrorRate
 from labelsieve.review.row_matching import NOWHERE
+from labelsieve.review.summary import floor_of
 from labelsieve.review.suspects import Cells, Suspect, suspects
 
 _OUTLOOK = 50  # reviews; about ten minutes' work
@@ -33,7 +36,12 @@ _KEYED_CLASSES = 10  # one for each digit key
 
 @dataclass(frozen=True)
 class Standing:
-    rate: ErrorRate
+    headline: str
+    rate: ErrorRate  # with no row answered, its estimates are the model's guesses
+    errors_revealed: float  # the floor, as in the audit's summary
+    error_rate_revealed: float
+    goal: Goal
+    errors_left: float  # expected: not yet found, or for "fix" still wrong after relabelling
     next_reviews: int
     expected_finds: float  # in those
     sent: int  # rows that are with other reviewers
@@ -51,12 +59,16 @@ class Question:
 class Review:
     """The Python form of `labelsieve review`. Any thread may call any method.
 
+    When it closes, the folder's `ranked.csv`, report and other files for people follow the answers.
+
     Parameters
     ----------
     folder
         An audit's folder, in which the answers are kept.
     data
         The audited table, if it has moved. Only showing or exporting rows needs it.
+    goal
+        `"find"` or `"fix"`, as for `Audit.next_rows`.
     only_random
         Draw every row at random, which narrows the error rate's interval fastest.
     on_note, on_progress
@@ -83,10 +95,12 @@ class Review:
         folder: str | Path,
         *,
         data: str | Path | None = None,
+        goal: Goal = "find",
         only_random: bool = False,
         on_note: Callable[[str], None] = lambda message: None,
         on_progress: Progress = lambda done, count: None,
     ) -> None:
+        checked_goal(goal)
         self._folder, self._only_random, self._note = (
             Path(checked_path(folder)),
             only_random,
@@ -98,21 +112,47 @@ class Review:
         with guarding({}, [self._folder / stored.FITTED]):
             self._store = AnswerStore(self._folder, self._audit.keys, digests["rows"], self.classes)
         self._population, self._lock = digests["population"], threading.RLock()
+        self._is_closed = False
         self._tabs: set[str] = set()
         self._failure: InputError | None = None
         self._encodings: dict[Path, str] = {}  # of the files that were merged
+        self._floor = floor_of(self._audit.findings)
+        self._queue.aim_at(goal)
         self._catch_up()
+        self._published = self._queue.answers.copy()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Give back the rows on screens, and update the results, as a `with` block's end does."""
         with self._lock:
-            if self._tabs:
-                with suppress(InputError), self._writing():  # else they are freed in time
-                    for tab in self._tabs:
-                        self._store.log.put_back(tab)
-            self._store.close()
+            if self._is_closed:
+                return
+            self._is_closed = True
+            with closing(self._store):
+                if self._tabs:
+                    with suppress(InputError), self._writing():  # else they are freed in time
+                        for tab in self._tabs:
+                            self._store.log.put_back(tab)
+                self.update_results()
+
+    def update_results(self) -> None:
+        """Write the folder's files for people again, if the answers have changed since."""
+        with self._lock:
+            if self._failure is not None:  # what is in memory may not have been saved
+                return
+            try:
+                self._catch_up()
+                answers = self._queue.answers.copy()
+                has_news = not np.array_equal(answers, self._published)
+                self._audit.update_results(self._folder, has_news)
+                self._published = answers
+            except (InputError, OSError) as error:
+                self._note(f"The answers are saved, but the results do not follow them: {error}")
 
     @cached_property
     def _table(self) -> tuple[Cells, NDArray[np.bool_]]:
@@ -140,18 +180,24 @@ class Review:
             yield
 
     def standing(self) -> Standing:
-        """The error rate so far, and what further reviews are likely to find."""
+        """The error rate so far, the errors left, and what further reviews are likely to find."""
         with self._lock:
             self._catch_up()
             answers = self._queue.answers
             count = min(_OUTLOOK, int(np.sum(answers[self._queue.ranking.order] == UNANSWERED)))
             sent = answers[sorted(set(self._store.rows_out("sent")))]
+            rate, floor = self._queue.error_rate(), self._floor
             return Standing(
-                self._queue.error_rate(),
-                count,
-                self._queue.expected_finds(count, self._only_random),
-                int(np.isin(sent, (UNANSWERED, DISPUTED)).sum()),
-                int(np.sum(answers == DISPUTED)),
+                headline=str(headline(floor, rate if rate.answered else None, str(self._folder))),
+                rate=rate,
+                errors_revealed=floor.errors,
+                error_rate_revealed=floor.share,
+                goal=self._queue.goal,
+                errors_left=self._queue.errors_left(rate),
+                next_reviews=count,
+                expected_finds=self._queue.expected_finds(count, self._only_random),
+                sent=int(np.isin(sent, (UNANSWERED, DISPUTED)).sum()),
+                disputed=int(np.sum(answers == DISPUTED)),
             )
 
     def rerank(self) -> None:

@@ -1,5 +1,6 @@
 """What an audit found in the whole table, as plain data for `summary.json` and the report."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -7,25 +8,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelsieve.detect.annotations import Annotator
-from labelsieve.detect.answers import UNANSWERED
+from labelsieve.detect.answers import NONE_OF_THESE, UNANSWERED
+from labelsieve.detect.findings import Findings
 from labelsieve.detect.patterns import expected_joint, pattern_of
 from labelsieve.detect.verdicts import KINDS, Verdicts
 from labelsieve.io import NO_LABEL
 from labelsieve.metrics import commonest_mistakes, noise_matrix
+from labelsieve.review.headline import Floor, Headline, headline
 from labelsieve.review.queue import Queue
-from labelsieve.review.rates import ErrorRate
+from labelsieve.review.rates import ErrorRate, sampled_share
 from labelsieve.review.suspects import Cells, Suspect, suspects
 
 _SUSPECTS = 30  # a few minutes' reading
-_NOT_IN_JSON = ("joint", "suspects", "permissions")
+_NOT_IN_JSON = ("joint", "suspects", "permissions", "folder")
 
 
 @dataclass(frozen=True)
 class ClassErrors:
+    """Of the rows that were given one label."""
+
     label: str
     rows: int
     flagged: int
-    errors: float | None  # expected among the rows with this label; None if not assessed
+    errors: float | None  # a guess until rows are checked; None if not assessed
+    rate: ErrorRate | None  # once rows have been checked
 
 
 @dataclass(frozen=True)
@@ -35,18 +41,18 @@ class AuditSummary:
     labelled: int
     assessed: int
     flagged: int
-    errors_revealed: float  # expected wrong labels, of those that the features can show
+    errors_revealed: float  # a floor: the wrong labels that the data showed before any check
     kinds: dict[str, int]
     classes: list[str]
     per_class: list[ClassErrors]
-    joint: NDArray[np.float64]  # expected rows of each true class (down) and label (across)
+    joint: NDArray[np.float64]  # rows that seem to be of each class (down), by label (across)
     pattern: str
     pattern_where: str | None
     is_predictable: bool
-    is_undecided: bool
     accuracy_given: float  # out of sample
     accuracy_of_guessing: float  # the commonest label's share
-    accuracy_estimated: float | None  # on the true classes
+    accuracy_estimated: float | None  # on the true classes, once enough rows are checked at random
+    accuracy_interval: tuple[float, float] | None  # 95%, of that
     left_out: dict[str, str]
     is_in_time_order: bool
     notes: list[str]
@@ -55,10 +61,15 @@ class AuditSummary:
     review: ErrorRate | None  # once rows have been checked
     filter: str | None  # the classic filter that set the flags
     permissions: int  # the most that a file which shows these rows may have
+    folder: str | None = None  # the audit's, for the command that the headline names
 
     @property
     def error_rate_revealed(self) -> float:
-        return self.errors_revealed / max(self.assessed, 1)
+        return Floor(self.errors_revealed, self.assessed).share
+
+    @property
+    def headline(self) -> Headline:
+        return headline(Floor(self.errors_revealed, self.assessed), self.review, self.folder)
 
     def commonest_mistakes(self, count: int) -> list[tuple[str, str, float, float]]:
         """True class, label, rows, and their share of the true class."""
@@ -67,13 +78,24 @@ class AuditSummary:
     def as_dict(self) -> dict[str, Any]:
         """What `summary.json` holds."""
         fields = {name: value for name, value in vars(self).items() if name not in _NOT_IN_JSON}
-        return fields | {
-            "error_rate_revealed": self.error_rate_revealed,
-            "per_class": list(map(asdict, self.per_class)),
-            "annotators": list(map(asdict, self.annotators)),
-            "review": self.review and asdict(self.review),
-            "noise_matrix": noise_matrix(self.joint).tolist(),
-        }
+        return (
+            {"headline": str(self.headline)}
+            | fields
+            | {
+                "error_rate_revealed": self.error_rate_revealed,
+                "per_class": list(map(asdict, self.per_class)),
+                "annotators": list(map(asdict, self.annotators)),
+                "review": self.review and asdict(self.review),
+                "noise_matrix": noise_matrix(self.joint).tolist(),
+            }
+        )
+
+
+def floor_of(findings: Findings) -> Floor:
+    """Every output takes the floor from here."""
+    first = findings.verdicts
+    errors_revealed = float(np.nansum(first.p_wrong))
+    return Floor(errors_revealed, int(first.is_assessed.sum()))
 
 
 def summarise(queue: Queue, cells: Cells, source: str, permissions: int) -> AuditSummary:
@@ -83,23 +105,24 @@ def summarise(queue: Queue, cells: Cells, source: str, permissions: int) -> Audi
     assessed, joint = verdicts.is_assessed, expected_joint(verdicts)
     pattern = pattern_of(verdicts, joint, detector)
     sizes = np.bincount(given[given != NO_LABEL], minlength=len(classes))
+    rates = queue.class_rates() if is_reviewed else [None] * len(classes)
+    estimated, interval = sampled_share(_hits_at_random(queue))
     return AuditSummary(
         source=source,
         rows=len(given),
         labelled=int(sizes.sum()),
         assessed=int(assessed.sum()),
         flagged=int(verdicts.flagged.sum()),
-        errors_revealed=float(np.nansum(verdicts.p_wrong)),
+        errors_revealed=floor_of(findings).errors,
         kinds=dict(
             zip(KINDS, np.bincount(verdicts.kind, minlength=len(KINDS)).tolist(), strict=True)
         ),
         classes=classes,
-        per_class=_per_class(verdicts, classes, sizes.tolist()),
+        per_class=_per_class(verdicts, classes, sizes.tolist(), rates),
         joint=joint,
         pattern=pattern.name,
         pattern_where=pattern.where,
         is_predictable=verdicts.is_predictable,
-        is_undecided=verdicts.is_undecided,
         left_out={str(name): what for name, what in findings.left_out.items()},
         is_in_time_order=bool(detector and detector.grouping.times is not None),
         notes=list(findings.notes),
@@ -108,24 +131,32 @@ def summarise(queue: Queue, cells: Cells, source: str, permissions: int) -> Audi
         review=queue.error_rate() if is_reviewed else None,
         filter=findings.filter,
         permissions=permissions,
-        **verdicts.accuracies(),
+        accuracy_interval=interval,
+        **verdicts.accuracies() | {"accuracy_estimated": estimated},
     )
 
 
-def _per_class(verdicts: Verdicts, classes: list[str], sizes: list[int]) -> list[ClassErrors]:
+def _hits_at_random(queue: Queue) -> NDArray[np.bool_]:
+    """Whether the features alone predict the answer, for each row that was checked at random."""
+    answers = queue.answers
+    rows = np.flatnonzero(queue.is_random & ((answers >= 0) | (answers == NONE_OF_THESE)))
+    return np.equal(queue.findings.verdicts.proba[rows].argmax(axis=1), answers[rows])
+
+
+def _per_class(
+    verdicts: Verdicts, classes: list[str], sizes: list[int], rates: Sequence[ErrorRate | None]
+) -> list[ClassErrors]:
     rows = verdicts.is_assessed
     flagged, errors = (
         np.bincount(verdicts.given[rows], values[rows], len(classes)).tolist()
         for values in (verdicts.flagged, verdicts.p_wrong)
     )
-    return [
-        ClassErrors(
-            name, sizes[k], int(flagged[k]), None if is_unassessed or not sizes[k] else errors[k]
-        )
-        for k, (name, is_unassessed) in enumerate(
-            zip(classes, verdicts.unassessed_classes, strict=True)
-        )
-    ]
+    found = []
+    for k, (name, size, rate) in enumerate(zip(classes, sizes, rates, strict=True)):
+        count = errors[k] if rate is None else rate.estimate * size
+        is_assessed = size and not verdicts.unassessed_classes[k]
+        found.append(ClassErrors(name, size, int(flagged[k]), count if is_assessed else None, rate))
+    return found
 
 
 def _suspects(cells: Cells, verdicts: Verdicts, queue: Queue) -> list[Suspect]:

@@ -77,10 +77,21 @@ function showAudit() {
   $("#found").textContent = `${whole(rate.found)} found`;
   $("#answered").textContent = `in ${whole(rate.answered)} of ${whole(rate.labelled)} rows`
     + (state.sent ? `; ${whole(state.sent)} more are exported` : "");
-  $("#rate").textContent = `${percent(rate.estimate)} wrong`;
+  const next = `the next ${state.next_reviews} may find ${whole(state.expected_finds)}`;
+  if (!rate.answered) {
+    const hasFloor = Math.round(state.errors_revealed) > 0;
+    $("#rate").textContent = hasFloor ? `At least ${percent(state.error_rate_revealed)}` : "Rate unknown";
+    $("#interval").textContent = `${hasFloor ? "look wrong: only a floor" : "the data sets a floor of 0"}, until you check rows here`;
+    $("#outlook").textContent = "Errors left";
+    $("#left").textContent = "are estimated from your first answer on";
+    return;
+  }
+  $("#rate").textContent = `${rate.low === rate.high ? "" : "About "}${percent(rate.estimate)} wrong`;
   $("#interval").textContent = `95% sure of ${percent(rate.low)} to ${percent(rate.high)}`;
-  $("#outlook").textContent = `${whole(state.expected_finds)} likely`;
-  $("#left").textContent = `in the next ${state.next_reviews}; ${whole(rate.left_low)} to ${whole(rate.left_high)} are left`;
+  $("#outlook").textContent = `About ${whole(state.errors_left)} left`;
+  $("#left").textContent = state.goal === "fix"
+    ? "wrong after clean --suspects relabel, by estimate"
+    : `to find, by estimate (${whole(rate.left_low)} to ${whole(rate.left_high)})${state.next_reviews ? `; ${next}` : ""}`;
 }
 
 function show() {
