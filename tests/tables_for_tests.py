@@ -32,6 +32,14 @@ def noisy(truth, rate=0.2, seed=0):
     return flip_labels(truth, even_matrix(truth.max() + 1, rate), seed)
 
 
+def rare_fraud(rows=6000, seed=0):
+    """Features, true classes and labels. 0.7% of the rows are fraud, a fifth of it missed."""
+    random = np.random.default_rng(500 + seed)
+    truth, X = (random.random(rows) < 0.007).astype(int), random.normal(size=(rows, 6))
+    X[:, :3] += 1.6 * truth[:, None]
+    return X, truth, truth ^ (random.random(rows) < np.where(truth, 0.2, 0.001))
+
+
 def texts(truth, seed=0):
     random, topics = np.random.default_rng(200 + seed), [t.split() for t in TOPICS.values()]
     fillers = ["please", "help", "today", "my", "the", "again", "thanks", "urgent", "still", "now"]

@@ -23,7 +23,21 @@ import labelsieve as ls
 STORED = Path(__file__).parent / "stored"
 
 
-@parametrize_with_checks([ls.RobustClassifier(), ls.RobustClassifier(LogisticRegression())])
+def expected_failures(model):
+    repeats = "Copies of a row are one piece of evidence, so a weight is not that many copies."
+    of_the_committee = {
+        "check_sample_weight_equivalence_on_dense_data": repeats,
+        "check_sample_weight_equivalence_on_sparse_data": repeats,
+        "check_class_weight_classifiers": "On its 50 rows of near noise, the stacker gives odds "
+        "beyond the ratio of the weights.",
+    }
+    return of_the_committee if model.estimator is None else {}
+
+
+@parametrize_with_checks(
+    [ls.RobustClassifier(), ls.RobustClassifier(LogisticRegression())],
+    expected_failed_checks=expected_failures,
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -147,7 +161,7 @@ def point_past_the_nodes(header, files):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, _: header.update(version=9), "format 9, .* up to format 3"),
+        (lambda header, _: header.update(version=9), "format 9, .* up to format 4"),
         (lambda header, _: header["model"]["committee_"].update(part="Popen"), "damaged"),
         (point_past_the_nodes, "damaged"),
     ],

@@ -24,6 +24,7 @@ from labelsieve.features.encoder import Features
 from labelsieve.features.preparing import Preparer
 from labelsieve.io import NO_LABEL
 from labelsieve.models.microaggregation import NO_GROUP, group_means, micro_groups
+from labelsieve.models.weights import ceilings
 
 # The mean of a cell and two zeros would give that cell. This grid adds 0.1% to an axis's variance.
 _STEPS_A_DEVIATION = 8
@@ -36,7 +37,8 @@ _RIDGE, _STEPS = 0.03, 10
 _MOST_FITTED_ROWS = 20_000  # the gain shrinks as rows grow dense, and the cost does not
 
 
-def anonymised(judgement: Judgement) -> tuple[Preparer, Committee]:
+def anonymised(judgement: Judgement, weights: Floats | None = None) -> tuple[Preparer, Committee]:
+    """`weights` are of the fitted rows. They move no prototype, which would near a heavy row."""
     prepared = judgement.prepared
     committee, is_labelled = judgement.committee(), judgement.verdicts.given != NO_LABEL
     is_rare = np.bincount(judgement.verdicts.given[is_labelled]) < FEWEST_ROWS
@@ -51,18 +53,21 @@ def anonymised(judgement: Judgement) -> tuple[Preparer, Committee]:
         layout, space = _views(committee, features, is_kept_term)
         table = layout.table(features)
         ordered = np.sort(table[:, : layout.ordered(table)].T.copy())
-        forest = committee.forest.anonymised(table, ordered, fitted, as_targets(committee.targets))
+        chances = committee.targets
+        forest = committee.forest.anonymised(table, ordered, fitted, as_targets(chances), weights)
         points = space.points(layout, _top_coded(table[fitted], ordered))
-        prototypes, targets, points = _prototypes(points, committee.targets, copies)
-        densities = Densities.of(points, committee.targets)
+        prototypes, targets, points = _prototypes(points, chances, copies, weights)
+        densities = Densities.of(points, _for_scatters(chances, weights))
         kriged = None
         if len(points) <= _MOST_FITTED_ROWS and committee.stacker.weights[len(PULLS) + KRIGING] > 0:
-            kriged = _kriging_targets(prototypes, targets, points, committee.targets)
+            kriged = _kriging_targets(prototypes, targets, points, chances, weights)
+        if weights is not None:
+            targets = _against_neighbours(prototypes, targets)
     bins = committee.bins.anonymised(features)
     indicators = bins.rows(features, np.zeros((len(features), 0), np.float32))[0]
-    weights = committee.linear.weights
-    dense = len(weights) - len(committee.bayes)
-    linear = np.concatenate([weights[:dense], _shared(weights[dense:], indicators, is_kept_term)])
+    linear = committee.linear.weights
+    dense = len(linear) - len(committee.bayes)
+    linear = np.concatenate([linear[:dense], _shared(linear[dense:], indicators, is_kept_term)])
     bayes = _shared(committee.bayes, indicators, is_kept_term)
     if is_rare.any():
         linear, bayes = _without_classes(linear, bayes, is_rare)
@@ -95,15 +100,19 @@ def _top_coded(table: Floats, ordered: Floats) -> Floats:
 
 
 def _prototypes(
-    points: Floats, targets: Floats, copies: NDArray[np.intp]
+    points: Floats, targets: Floats, copies: NDArray[np.intp], weights: Floats | None
 ) -> tuple[Floats, Floats, Floats]:
-    """Prototypes, their targets, and the points with those of small classes blurred."""
+    """Prototypes, their targets, and the points with those of small classes blurred.
+
+    A prototype's targets sum to the mean weight of its rows.
+    """
     likeliest = targets.argmax(axis=1)
     groups = micro_groups(points, likeliest, copies)
     if groups.max() == NO_GROUP:
         groups[:] = 0
     step = (np.sqrt(points.var(axis=0).mean()) or 1) / _STEPS_A_DEVIATION
     prototypes = on_grid(group_means(points, groups), step).astype(np.float32)
+    targets = targets if weights is None else targets * weights[:, None]
     means = group_means(targets, groups).astype(np.float32)
     is_few = np.bincount(likeliest)[likeliest] < _FEWEST_ROWS_OF_A_SCATTER
     points[is_few] = prototypes[groups[is_few]]
@@ -113,7 +122,26 @@ def _prototypes(
     return prototypes[order], means[order], points
 
 
-def _kriging_targets(prototypes: Floats, means: Floats, points: Floats, targets: Floats) -> Floats:
+def _for_scatters(targets: Floats, weights: Floats | None) -> Floats:
+    """Weighted, but so that no class's mean and scatter are those of a few heavy rows."""
+    if weights is None:
+        return targets
+    likeliest = targets.argmax(axis=1)
+    capped = np.minimum(weights, ceilings(weights, likeliest, _FEWEST_ROWS_OF_A_SCATTER))
+    means = np.bincount(likeliest, capped)[likeliest] / np.bincount(likeliest)[likeliest]
+    return (targets * (capped / means)[:, None]).astype(np.float32)
+
+
+def _against_neighbours(prototypes: Floats, targets: Floats) -> Floats:
+    """Weighted targets, over the mean weight around each: kriging needs them to sum to about 1."""
+    near = Neighbours.of(Index.of(prototypes), prototypes, prototypes)
+    around = np.einsum("ij,ij->i", near.weights[:, VOTE], targets.sum(axis=1)[near.found])
+    return targets / around[:, None]
+
+
+def _kriging_targets(
+    prototypes: Floats, means: Floats, points: Floats, targets: Floats, row_weights: Floats | None
+) -> Floats:
     """The prototypes' targets with which kriging comes closest to those of the rows.
 
     This ridge regression, by conjugate gradients, wins back half of what the averaging costs.
@@ -121,6 +149,10 @@ def _kriging_targets(prototypes: Floats, means: Floats, points: Floats, targets:
     near = Neighbours.of(Index.of(prototypes), prototypes, points)
     kriging, vote = near.weights[:, KRIGING], near.weights[:, VOTE]
     weights = kriging + (1 - kriging.sum(axis=1, keepdims=True)) * vote
+    if row_weights is not None:
+        roots = np.sqrt(row_weights)[:, None]
+        weights, targets = weights * roots, targets * roots
+        means = means / means.sum(axis=1, keepdims=True)
     parts = (weights.ravel(), near.found.ravel(), np.arange(len(weights) + 1) * CELL)
     design = sparse.csr_array(parts, shape=(len(weights), len(prototypes)))
     fitted = means.copy()

@@ -29,7 +29,13 @@ from labelsieve.io import Table, pairs_rows
 from labelsieve.models.batch_rad import SELECTIONS, BatchRAD
 from labelsieve.models.c45 import C45
 from labelsieve.models.cnn import CNN
-from labelsieve.models.estimators import Anonymisable, forget_fit, keeps_rows, objects_in
+from labelsieve.models.estimators import (
+    Anonymisable,
+    PassesWeights,
+    forget_fit,
+    keeps_rows,
+    objects_in,
+)
 from labelsieve.models.microaggregation import group_means, micro_groups
 from labelsieve.models.robust import RobustClassifier
 from labelsieve.models.tuning import Tuned
@@ -39,7 +45,7 @@ _MOST_AXES, _AXES, _AXIS_ROWS = 256, 64, 5000
 _BY_DISTANCE = ("svm", "knn", "1nn", "mlp", "linear", "bayes")
 
 
-class Encoded(Anonymisable, ClassifierMixin, BaseEstimator):
+class Encoded(Anonymisable, PassesWeights, ClassifierMixin, BaseEstimator):
     """Fits an estimator of numbers to any table: z-scores, a column for each category, and topics.
 
     If the estimator is made of `C45` trees, they get the categories and missing cells as they are.

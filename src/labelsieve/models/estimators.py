@@ -34,6 +34,12 @@ class Anonymisable(MatchesColumns):
     anonymise: bool | None = None
 
 
+class PassesWeights:
+    """Its `fit` hands the weights of rows on, so it takes them if its `estimator` does."""
+
+    estimator: Any
+
+
 def anonymising_clone(estimator: Any) -> Any:
     """For a model that can be saved."""
     estimator = clone(estimator)

@@ -1,20 +1,22 @@
 """The scikit-learn estimator."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import check_is_fitted
 
+from labelsieve.compiled import Integers
 from labelsieve.detect.detector import Checked, Judgement, fit_detector
+from labelsieve.detect.grouping import group_codes
 from labelsieve.detect.verdicts import Verdicts
-from labelsieve.errors import InputError, checked_choice
+from labelsieve.errors import checked_choice
 from labelsieve.features.embedding import Progress
 from labelsieve.features.matching import typed_columns
 from labelsieve.features.preparing import Choices
@@ -24,7 +26,6 @@ from labelsieve.models.anonymising import anonymised
 from labelsieve.models.default_model import DefaultModel
 from labelsieve.models.estimators import (
     MatchesColumns,
-    anonymising_clone,
     checked_labels,
     checked_table,
     column_names,
@@ -33,8 +34,15 @@ from labelsieve.models.estimators import (
     parts_of,
 )
 from labelsieve.models.storage import file_columns, read_model, write_model
-
-_STRATEGIES = ("drop", "reweight", "relabel", "keep")
+from labelsieve.models.weighted_committee import shifted, true_class_weights, weighted_committee
+from labelsieve.models.weights import (
+    Weights,
+    check_class_weight,
+    checked_row_weights,
+    named_weights,
+    weighted_chances,
+)
+from labelsieve.models.wrapping import STRATEGIES, Cleaned, check_takes_weights, fitted_estimator
 
 
 class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
@@ -58,6 +66,9 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
         The folder or archive that image paths start from.
     random_state : int, RandomState or None, default=0
         Fixes all random choices.
+    class_weight : "balanced" or dict, optional
+        How much each true class matters; 1 for a class that is not named. `"balanced"` makes all
+        matter equally, however rare. The chances that are predicted are weighted too.
 
     Attributes
     ----------
@@ -80,6 +91,8 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
     (array([0]), array([ True]))
     """
 
+    class_weight: Any = None  # for models within a file of an earlier release
+
     def __init__(
         self,
         estimator: Any = None,
@@ -89,6 +102,7 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
         embed: str | Sequence[str] | None = None,
         images: str | Path | None = None,
         random_state: Any = 0,
+        class_weight: Literal["balanced"] | Mapping[Any, float] | None = None,
     ) -> None:
         self.estimator = estimator
         self.strategy = strategy
@@ -96,10 +110,17 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
         self.embed = embed
         self.images = images
         self.random_state = random_state
+        self.class_weight = class_weight
 
     @pairs_rows
     def fit(
-        self, X: Any, y: Any, groups: Any = None, trusted: Any = False, original: Any = None
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        trusted: Any = False,
+        original: Any = None,
+        sample_weight: Any = None,
     ) -> Self:
         """Judge the labels, and learn from them accordingly.
 
@@ -115,21 +136,47 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
             The rows whose labels are known to be right.
         original : array-like of shape (n_rows,), optional
             If a review corrected the trusted rows, the labels as they were before it.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row matters. Labels are judged without the weights, but a row of weight
+            0 plays no part at all.
 
         Returns
         -------
         self
         """
-        self.fit_and_judge(X, checked_labels(self, y), groups, trusted, original, None)
+        y = checked_labels(self, y)
+        if sample_weight is None:
+            self.fit_and_judge(X, y, groups, trusted, original, None)
+            return self
+        X = checked_table(X)
+        height = len(typed_columns(X)[0].cells)
+        weights = checked_row_weights(sample_weight, height)
+        if len(rows := np.flatnonzero(weights)) < height:
+            original = None if original is None else _labels_of(original, height, rows)
+            groups = None if groups is None else group_codes(groups, height)[rows]
+            X, y = rows_of(X, rows), _labels_of(y, height, rows)
+            trusted = trusted_mask(trusted, height)[rows]
+        if judgement := self.fit_and_judge(X, y, groups, trusted, original, None, weights[rows]):
+            verdicts = judgement.verdicts
+            self.p_wrong_, self.flagged_ = np.full(height, np.nan), np.zeros(height, bool)
+            self.p_wrong_[rows], self.flagged_[rows] = verdicts.p_wrong, verdicts.flagged
         return self
 
     def fit_and_judge(
-        self, X: Any, y: Any, groups: Any, trusted: Any, original: Any, progress: Progress | None
+        self,
+        X: Any,
+        y: Any,
+        groups: Any,
+        trusted: Any,
+        original: Any,
+        progress: Progress | None,
+        weights: Weights | None = None,
     ) -> Judgement | None:
         """`fit`, which gives any detector too. Only a command passes `progress`."""
-        checked_choice("strategy", self.strategy, _STRATEGIES)
+        checked_choice("strategy", self.strategy, STRATEGIES)
         columns = typed_columns(checked_table(X))
         targets = Targets.of(y, len(columns[0].cells))
+        self._check_weights(targets, weights)
         forget_fit(self)
         self._take_inputs(
             list(dict.fromkeys(c.name for c in columns)), targets, hasattr(X, "columns")
@@ -139,9 +186,7 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
         if self.estimator is not None:
             self.columns_ = column_names(X)
         if self.estimator is not None and self.strategy == "keep":
-            rows = np.flatnonzero(targets.given != NO_LABEL)
-            labels = self.classes_[targets.given[rows]]
-            self.estimator_ = anonymising_clone(self.estimator).fit(rows_of(X, rows), labels)
+            self._fit_estimator(X, Cleaned.as_given(targets.given), weights)
             return None
         checked = Checked(
             trusted_mask(trusted, len(targets.given)),
@@ -153,17 +198,46 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
         choices = self._choices(
             suspects_label_copies=drops_leaks, progress=progress or Choices.progress
         )
-        judgement = fit_detector(columns, targets, groups, choices, seed, checked)
-        self._take(judgement)
-        if self.estimator is not None:
-            self.estimator_ = self._fit_estimator(X, judgement.verdicts)
+
+        def judged(given: Integers) -> Judgement:
+            labels = replace(targets, given=given)
+            return fit_detector(columns, labels, groups, choices, seed, checked)
+
+        self._take(judgement := judged(targets.given))
+        if self.estimator is None:
+            self.preparer_, self.committee_ = weighted_committee(judgement, weights, judged)
+            self.weigh_classes(self.class_weight, judgement.verdicts, weights)
+        else:
+            self._fit_estimator(
+                checked_table(X), Cleaned.of(self.strategy, judgement.verdicts), weights
+            )
         return judgement
 
     def fitted_by(self, judgement: Judgement, targets: Targets) -> Self:
         """As `fit` would leave it, from a detector that has been fitted already."""
         self._take_inputs(judgement.prepared.preparer.inputs, targets, are_named=True)
         self._take(judgement)
+        self.preparer_, self.committee_ = anonymised(judgement)
+        self.weigh_classes(self.class_weight, judgement.verdicts)
         return self
+
+    def weigh_classes(
+        self, class_weight: Any, verdicts: Verdicts, weights: Weights | None = None
+    ) -> None:
+        """Give a `class_weight` to a committee that has none yet, and came of these verdicts."""
+        self.class_weight = class_weight
+        if class_weight is not None:
+            of_classes = true_class_weights(class_weight, self.classes_, verdicts, weights)
+            self.committee_ = shifted(self.committee_, of_classes)
+
+    def _check_weights(self, targets: Targets, weights: Weights | None) -> None:
+        check_class_weight(self.class_weight)
+        if isinstance(self.class_weight, Mapping):
+            named_weights(self.class_weight, targets.classes)
+        if self.estimator is not None:
+            check_takes_weights(
+                self.estimator, self.strategy, weights is not None, self.class_weight is not None
+            )
 
     def _take_inputs(self, inputs: list[Hashable], targets: Targets, are_named: bool) -> None:
         self.classes_, self.n_features_in_ = targets.classes, len(inputs)
@@ -176,23 +250,14 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
             judgement.prepared.left_out,
             judgement.fit.stacker.matrix,
         )
-        if self.estimator is None:
-            self.preparer_, self.committee_ = anonymised(judgement)
 
     def _choices(self, **others: Any) -> Choices:
         return Choices.of(self.use, self.embed, self.images, **others)
 
-    def _fit_estimator(self, X: Any, verdicts: Verdicts) -> Any:
-        estimator, labels, weights = anonymising_clone(self.estimator), verdicts.given, {}
-        is_kept = verdicts.given != NO_LABEL
-        if self.strategy == "drop":
-            is_kept &= ~verdicts.flagged
-        elif self.strategy == "relabel":
-            labels = verdicts.suggested
-        else:
-            weights[_weight_parameter(estimator)] = 1 - np.nan_to_num(verdicts.p_wrong[is_kept])
-        kept = rows_of(checked_table(X), np.flatnonzero(is_kept))
-        return estimator.fit(kept, self.classes_[labels[is_kept]], **weights)
+    def _fit_estimator(self, X: Any, cleaned: Cleaned, weights: Weights | None) -> None:
+        self.estimator_, self.chance_weights_ = fitted_estimator(
+            self.estimator, X, self.classes_, cleaned, weights, self.class_weight
+        )
 
     @available_if(lambda self: self.estimator is None or hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
@@ -217,7 +282,8 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
         learned = np.asarray(getattr(self.estimator_, "classes_", self.classes_)).tolist()
         proba = np.zeros((len(own), len(places)))
         proba[:, [places[name] for name in learned]] = own
-        return proba
+        weights = getattr(self, "chance_weights_", None)
+        return proba if weights is None else weighted_chances(proba, weights)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest true class.
@@ -232,7 +298,7 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
         ndarray of shape (n_rows,)
         """
         check_is_fitted(self)
-        if hasattr(self, "estimator_"):
+        if hasattr(self, "estimator_") and getattr(self, "chance_weights_", None) is None:
             return self.estimator_.predict(self._in_fitted_order(X))
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
@@ -313,12 +379,10 @@ class RobustClassifier(MatchesColumns, ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _weight_parameter(estimator: Any) -> str:
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        return f"{name}__{_weight_parameter(last)}"
-    if not has_fit_parameter(estimator, "sample_weight"):
-        raise InputError(
-            f'{type(estimator).__name__} takes no sample_weight. Use strategy="drop" or "relabel".'
-        )
-    return "sample_weight"
+def _labels_of(y: Any, height: int, rows: NDArray[np.intp]) -> Any:
+    """Those of some rows, in the labels' own type."""
+    targets = Targets.of(y, height, least_classes=0)
+    if (given := targets.given[rows]).min() != NO_LABEL:
+        return targets.classes[given]
+    names = [*targets.classes.tolist(), None]
+    return [names[place] for place in given]

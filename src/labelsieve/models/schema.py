@@ -16,8 +16,9 @@ class Estimator:
 ESTIMATORS = {
     "RobustClassifier": Estimator(
         "robust.RobustClassifier",
-        "estimator strategy use embed images random_state classes_ n_features_in_ "
-        "feature_names_in_ columns_ left_out_ noise_matrix_ preparer_ committee_ estimator_",
+        "estimator strategy use embed images random_state class_weight classes_ n_features_in_ "
+        "feature_names_in_ columns_ left_out_ noise_matrix_ preparer_ committee_ estimator_ "
+        "chance_weights_",
     ),
     "BatchRAD": Estimator(
         "batch_rad.BatchRAD",

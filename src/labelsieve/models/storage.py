@@ -12,7 +12,7 @@ from labelsieve.io import StoredFormat
 from labelsieve.models.default_model import DefaultModel
 from labelsieve.models.schema import ESTIMATORS
 
-_FORMAT = StoredFormat("model", 3, COMMITTEE_PARTS)
+_FORMAT = StoredFormat("model", 4, COMMITTEE_PARTS)
 MODEL_FILE = _FORMAT.kind
 _FIELDS = ESTIMATORS["RobustClassifier"].fields
 _WRAPPED = ("estimator", "estimator_")  # the keys that go into the skops file

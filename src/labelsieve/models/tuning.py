@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 
 from labelsieve.errors import InputError
 from labelsieve.io import pairs_rows, rows_of
-from labelsieve.models.estimators import column_names, in_fitted_order
+from labelsieve.models.estimators import PassesWeights, column_names, in_fitted_order
 
 # For each kind of estimator, the range of each setting. All are searched on a log scale.
 RANGES: dict[str, dict[str, tuple[float, float]]] = {
@@ -35,7 +35,7 @@ def ranges_of(estimator: Any) -> dict[str, tuple[float, float]]:
     }
 
 
-class Tuned(ClassifierMixin, BaseEstimator):
+class Tuned(PassesWeights, ClassifierMixin, BaseEstimator):
     """Searches with Optuna's TPE on a quarter of the training rows, then fits them all.
 
     Those rows' labels are as noisy as the rest. Under even noise that still ranks the settings
@@ -68,7 +68,7 @@ class Tuned(ClassifierMixin, BaseEstimator):
         self.estimator, self.trials, self.random_state = estimator, trials, random_state
 
     @pairs_rows
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, **weights: Any) -> Self:
         """Search for the best settings, and fit the estimator with them.
 
         Parameters
@@ -77,6 +77,9 @@ class Tuned(ClassifierMixin, BaseEstimator):
             Any that the estimator takes.
         y : array-like of shape (n_rows,)
             The given labels.
+        **weights : array-like of shape (n_rows,)
+            The rows' weights, under the name that the estimator has for them, such as
+            `sample_weight`. They count in the search too.
 
         Returns
         -------
@@ -89,14 +92,17 @@ class Tuned(ClassifierMixin, BaseEstimator):
         y, ranges = np.asarray(y), ranges_of(self.estimator)
         order = np.random.default_rng(self.random_state).permutation(len(y))
         held, known = np.split(order, [max(1, round(_VALIDATION_SHARE * len(y)))])
+        of_known = {name: np.asarray(each)[known] for name, each in weights.items()}
+        of_held = next((np.asarray(each)[held] for each in weights.values()), np.ones(len(held)))
 
         def accuracy(trial: Any) -> float:
             settings = {
                 name: _suggester(trial, low)(name, low, high, log=True)
                 for name, (low, high) in ranges.items()
             }
-            model = clone(self.estimator).set_params(**settings).fit(rows_of(X, known), y[known])
-            return float(np.mean(model.predict(rows_of(X, held)) == y[held]))
+            model = clone(self.estimator).set_params(**settings)
+            model.fit(rows_of(X, known), y[known], **of_known)
+            return float(np.mean(of_held * (model.predict(rows_of(X, held)) == y[held])))
 
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         sampler = optuna.samplers.TPESampler(seed=self.random_state, n_startup_trials=5)
@@ -105,7 +111,7 @@ class Tuned(ClassifierMixin, BaseEstimator):
         search.enqueue_trial({name: own[name] for name in ranges if own[name] is not None})
         search.optimize(accuracy, n_trials=self.trials)
         self.settings_ = search.best_params
-        self.estimator_ = clone(self.estimator).set_params(**self.settings_).fit(X, y)
+        self.estimator_ = clone(self.estimator).set_params(**self.settings_).fit(X, y, **weights)
         self.classes_, self.columns_ = self.estimator_.classes_, column_names(X)
         return self
 

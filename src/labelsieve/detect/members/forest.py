@@ -35,14 +35,24 @@ class Forest:
     values: NDArray[np.float16]  # leaf, pull, class
 
     @classmethod
-    def of(cls, grown: Iterable[tuple[Nodes, Integers]], targets: Floats, classes: int) -> "Forest":
+    def of(
+        cls,
+        grown: Iterable[tuple[Nodes, Integers]],
+        targets: Floats,
+        classes: int,
+        weights: Floats | None = None,
+    ) -> "Forest":
         """From each tree's nodes and the leaf of each row."""
+        targets = targets if weights is None else targets * weights[:, None]
         kept, leaf_values, everyone = [], [], np.arange(len(targets), dtype=np.int32)
         for nodes, leaves in grown:
             count = len(nodes.child)
             sizes, values = zeros(count), zeros(count, len(PULLS), targets.shape[1])
             trees.fill_nodes(nodes.child, leaves, everyone, targets, PULLS, sizes, values)
-            leaf_values.append(to_float16(values[nodes.child == 0, :, :classes]))
+            values = values[nodes.child == 0, :, :classes]
+            if weights is not None:
+                values /= np.maximum(values.sum(axis=2, keepdims=True), 1e-30)
+            leaf_values.append(to_float16(values))
             kept.append(nodes)
         nodes = Nodes(*map(np.concatenate, zip(*kept, strict=True)))
         starts = np.cumsum([0] + [len(tree.child) for tree in kept])
@@ -61,11 +71,17 @@ class Forest:
         return votes / np.float32(len(self.starts) - 1)
 
     def anonymised(
-        self, table: Floats, ordered: Floats, fitted: NDArray[np.intp], targets: Floats
+        self,
+        table: Floats,
+        ordered: Floats,
+        fitted: NDArray[np.intp],
+        targets: Floats,
+        weights: Floats | None = None,
     ) -> "Forest":
         """With rounded cuts, and `FEWEST_ROWS` of `table` or more in each leaf.
 
-        `ordered` has each column of numbers, sorted. The `targets` are of the `fitted` rows.
+        `ordered` has each column of numbers, sorted. The `targets` and `weights` are of the
+        `fitted` rows.
         """
         nodes, columns = self.nodes.between(0, self.starts[-1]), np.ascontiguousarray(table.T)
         splits = np.flatnonzero(nodes.child)
@@ -80,7 +96,7 @@ class Forest:
             return left, _leaves(left, columns)[fitted]
 
         grown = in_threads(pruned, range(len(self.starts) - 1))
-        return Forest.of(grown, targets, self.values.shape[2])
+        return Forest.of(grown, targets, self.values.shape[2], weights)
 
     def check(self, width: int, classes: int) -> None:
         sizes, (child, feature, *_) = np.diff(self.starts), self.nodes
