@@ -2,10 +2,8 @@
 
 import warnings
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
@@ -18,8 +16,8 @@ from labelsieve.models.estimators import MatchesColumns, anonymising_clone, keep
 from labelsieve.models.robust import RobustClassifier
 from labelsieve.models.tuning import Tuned
 from labelsieve.studies.adapters import RowByRow
-from labelsieve.studies.study import Study, by_name
-from labelsieve.studies.table_runs import adjusted, held_out, table_model
+from labelsieve.studies.study import by_name
+from labelsieve.studies.table_runs import adjusted, table_model
 
 _PILOT_ROWS = 30  # of each class: enough for the folds and the neighbours of most estimators
 
@@ -70,19 +68,3 @@ def _pilot(model: RobustClassifier, table: Labelled) -> Any:
             table.features.filter(rows), table.classes.filter(rows).to_numpy()
         )
     return estimator
-
-
-def held_out_accuracies(
-    model: RobustClassifier, table: Labelled, classes: pl.Series, seed: int
-) -> dict[str, Any]:
-    """Of a twin that is fitted without a fifth of the rows."""
-    rows = classes.is_not_null().arg_true()
-    study = replace(Study.of(table.features, classes, table.groups)[0], X=table.features[rows])
-    test = rows.gather(held_out(study, 1, seed)[0])
-    twin = clone(model).fit(table.features, classes.clone().scatter(test, None))
-    is_right = twin.predict(table.features[test]) == classes.gather(test).to_numpy()
-    return {
-        "accuracy_given": float(np.mean(is_right)),
-        "accuracy_of_guessing": float(np.bincount(study.truth).max() / len(study)),
-        "accuracy_estimated": None,
-    }

@@ -1,9 +1,9 @@
 """Train a model on a file, or on an audit and its answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,16 +18,19 @@ from labelsieve.io import NO_LABEL, Matching, ReadOptions, Targets, guarding, lo
 from labelsieve.io.source import TableSource
 from labelsieve.models.robust import RobustClassifier
 from labelsieve.models.storage import MODEL_FILE
+from labelsieve.models.weights import check_class_weight
 from labelsieve.review import folder as stored
 from labelsieve.review import following
 from labelsieve.review.audit import Audit
 from labelsieve.review.teaching import Lesson, fitted_classifier, lesson_of
 from labelsieve.training.answers import AnsweredTable, Codes, Gain, Mask, as_audited, measured_gain
+from labelsieve.training.class_weights import for_classes
+from labelsieve.training.scoring import ClassScore, Predictions, as_first_given, likeliest
 
 
 @dataclass(frozen=True)
 class TrainingSummary:
-    """Accuracies are of rows that the model did not see, and no model cleaned their labels."""
+    """Scores are of rows that the model did not see, and no model cleaned their labels."""
 
     rows: int
     labelled: int
@@ -36,13 +39,26 @@ class TrainingSummary:
     columns: list[str]
     accuracy_given: float
     accuracy_of_guessing: float
-    accuracy_estimated: float | None  # with answers, only as rows checked at random show it
+    accuracy_estimated: float | None  # on the true classes, only if rows checked at random show it
     trusted: int
     gain: Gain | None  # None without answers, or with too few that were checked at random
     notes: list[str]
+    by_class: list[ClassScore]  # in the order of `classes`
+    is_weighted: bool  # whether the model, and so every score, has class weights
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+
+class _Recipe(NamedTuple):
+    model: Any
+    tune: int
+    class_weight: Any
+    seed: int
+
+    @property
+    def is_default(self) -> bool:
+        return self.model == "robust" and not self.tune
 
 
 def train(
@@ -52,6 +68,7 @@ def train(
     out: str | Path,
     model: Any = "robust",
     tune: int = 0,
+    class_weight: Literal["balanced"] | Mapping[Any, float] | None = None,
     answers: str | Path | None = None,
     id: str | None = None,
     group: str | None = None,
@@ -79,6 +96,9 @@ def train(
         A name as for `named_model`, or an estimator. It is saved inside a `RobustClassifier`.
     tune
         So many trials of Optuna choose the model's settings.
+    class_weight
+        `"balanced"` makes every class matter equally, however rare. A dict gives classes their
+        weights, and the others 1.
     answers
         An audit's folder. Its answers are taken as true, and correct the rows like them.
     id
@@ -116,7 +136,8 @@ def train(
     """
     if source is None and answers is None:
         raise InputError("Name a table to train on, or an audit's folder with --answers.")
-    note, is_default = Notes(on_note), model == "robust" and not tune
+    check_class_weight(class_weight)
+    note, recipe = Notes(on_note), _Recipe(model, tune, class_weight, seed)
     own = TableSource.of(
         "-" if source is None else source,
         label,
@@ -140,19 +161,19 @@ def train(
             )
     with guarding({Path(out): MODEL_FILE}, inputs):
         if audit is None:
-            fitted, summary = _on_table(own, None, model, tune, seed, note, on_progress)
+            fitted, summary = _on_table(own, None, recipe, note, on_progress)
         else:
             audited = audit.manifest.source
             if source is None:
                 own = replace(
                     own, path=audited.path, labels=audited.labels, options=audited.options
                 )
-            if is_default and _is_audited_table(audit, own, is_named=source is not None):
-                fitted, summary = _on_audit(audit, seed, note)
+            if recipe.is_default and _is_audited_table(audit, own, is_named=source is not None):
+                fitted, summary = _on_audit(audit, class_weight, seed, note)
             else:
                 stored.table_source(audit.manifest, own.path if source else None)
-                own = as_audited(own, audited, is_default, note)
-                fitted, summary = _on_table(own, audit, model, tune, seed, note, on_progress)
+                own = as_audited(own, audited, recipe.is_default, note)
+                fitted, summary = _on_table(own, audit, recipe, note, on_progress)
         if fitted.estimator is not None:
             fitted.find_images_in("")  # a folder on this machine means nothing elsewhere
         fitted.save(out)
@@ -194,37 +215,34 @@ def _is_audited_table(audit: Audit, source: TableSource, is_named: bool) -> bool
     )
 
 
-def _on_audit(audit: Audit, seed: int, note: Notes) -> tuple[RobustClassifier, TrainingSummary]:
+def _on_audit(
+    audit: Audit, class_weight: Any, seed: int, note: Notes
+) -> tuple[RobustClassifier, TrainingSummary]:
     findings, manifest = audit.findings, replace(audit.manifest, seed=seed)
+    class_weight = for_classes(class_weight, findings.classes)
     if manifest.source.embed:
         note(f"As in the audit, the model uses --embed {' --embed '.join(manifest.source.embed)}.")
 
     def out_of_fold(lesson: Lesson | None, rows: Mask) -> Codes:
         if lesson is None:
-            return findings.verdicts.proba[rows].argmax(axis=1).astype(np.int32)
-        judgement, _ = lesson.learned(findings, seed)
-        kept = np.unique(lesson.labels[lesson.labels != NO_LABEL])
-        return kept[judgement.verdicts.proba[rows].argmax(axis=1)]
+            return likeliest(findings.verdicts, findings.classes, class_weight)[rows]
+        judgement, targets = lesson.learned(findings, seed)
+        guesses = likeliest(judgement.verdicts, targets.classes, class_weight)[rows]
+        return replace(targets, given=guesses).recoded(findings.classes)
 
     gain = measured_gain(audit, findings.verdicts.given != NO_LABEL, out_of_fold, note)
     lesson = lesson_of(audit.queue)
     model, judgement = fitted_classifier(findings, manifest, lesson)
+    model.weigh_classes(class_weight, judgement.verdicts)
     original = pl.Series([*findings.classes.tolist(), None], strict=False).gather(lesson.original)
-    accuracies = _accuracies(model, judgement, lesson.trusted, original)
-    accuracies["accuracy_estimated"] = gain and gain.after
-    return model, _summary(
-        model, lesson.labels != NO_LABEL, lesson.trusted, judgement, accuracies, gain, note
-    )
+    taught = Targets(model.classes_, judgement.verdicts.given)
+    labels = as_first_given(taught, lesson.trusted, original)
+    predictions = Predictions.out_of_fold(model, judgement.verdicts, labels)
+    return model, _summary(model, taught, lesson.trusted, judgement, predictions, gain, note)
 
 
 def _on_table(
-    source: TableSource,
-    audit: Audit | None,
-    chosen: Any,
-    tune: int,
-    seed: int,
-    note: Notes,
-    progress: Progress,
+    source: TableSource, audit: Audit | None, recipe: _Recipe, note: Notes, progress: Progress
 ) -> tuple[RobustClassifier, TrainingSummary]:
     table = read_labelled(source, note)
     answered = audit and AnsweredTable(audit, source, table, note)
@@ -232,65 +250,60 @@ def _on_table(
     settings: dict[str, Any] = {
         "use": list(source.use),
         "embed": list(source.embed),
-        "random_state": seed,
+        "random_state": recipe.seed,
     }
-    if chosen == "robust" and not tune:
+    if recipe.is_default:
         model = RobustClassifier(images=table.images, **settings)
     else:
         from labelsieve.training import other_models  # slow to import
 
         table = screened(table, source.use, note)
-        model = other_models.wrapped(chosen, tune, table, settings)
-    labels, trusted, original, gain = table.classes, np.zeros(len(table.classes), bool), None, None
+        model = other_models.wrapped(recipe.model, recipe.tune, table, settings)
+    if recipe.class_weight is not None:
+        classes = Targets.of(table.classes, None).classes
+        model.class_weight = for_classes(recipe.class_weight, classes)
+    trusted, original, gain = np.zeros(len(table.classes), bool), None, None
     if audit and answered:
         gain = answered.gain(model, table, note)
-        labels, trusted, original = answered.taught(lesson_of(audit.queue))
+        corrected, trusted, original = answered.taught(lesson_of(audit.queue))
+        table = replace(table, classes=corrected)
     judgement = model.fit_and_judge(
-        table.features, labels, table.groups, trusted, original, progress=progress
+        table.features, table.classes, table.groups, trusted, original, progress=progress
     )
-    if judgement is None:
-        accuracies = other_models.held_out_accuracies(model, table, table.classes, seed)
+    taught = Targets.of(table.classes, None)
+    labels = as_first_given(taught, trusted, original)
+    if judgement is not None and model.estimator is None:
+        predictions = Predictions.out_of_fold(model, judgement.verdicts, labels)
     else:
-        accuracies = _accuracies(model, judgement, trusted, original)
-    if audit:
-        accuracies["accuracy_estimated"] = gain and gain.after
-    return model, _summary(
-        model, labels.is_not_null().to_numpy(), trusted, judgement, accuracies, gain, note
-    )
-
-
-def _accuracies(
-    model: RobustClassifier, judgement: Judgement, trusted: Mask, original: pl.Series | None
-) -> dict[str, Any]:
-    """Against the answers and the labels as given, and not those that a review's model changed."""
-    given = judgement.verdicts.given
-    if original is not None:
-        first = Targets(model.classes_, given).places_of(original)
-        given = np.where(trusted | (given == NO_LABEL), given, first)
-    return replace(judgement.verdicts, given=given).accuracies()
+        predictions = Predictions.of_twin(model, table, trusted, original, labels, recipe.seed)
+    return model, _summary(model, taught, trusted, judgement, predictions, gain, note)
 
 
 def _summary(
     model: RobustClassifier,
-    is_labelled: Mask,
+    taught: Targets,
     trusted: Mask,
     judgement: Judgement | None,
-    accuracies: dict[str, Any],
+    predictions: Predictions,
     gain: Gain | None,
     note: Notes,
 ) -> TrainingSummary:
     if judgement is not None:
-        targets = Targets(model.classes_, judgement.verdicts.given)
-        for message in notes_on(judgement.verdicts, targets, model.left_out_):
+        for message in notes_on(judgement.verdicts, taught, model.left_out_):
             note(message)
+    classes = list(map(str, model.classes_.tolist()))
     return TrainingSummary(
-        rows=len(is_labelled),
-        labelled=int(is_labelled.sum()),
+        rows=len(taught.given),
+        labelled=int(np.sum(taught.given != NO_LABEL)),
         flagged=None if judgement is None else int(judgement.verdicts.flagged.sum()),
-        classes=list(map(str, model.classes_.tolist())),
+        classes=classes,
         columns=model.columns_needed(),
+        accuracy_given=predictions.accuracy,
+        accuracy_of_guessing=predictions.accuracy_of_guessing,
+        accuracy_estimated=None if gain is None else gain.after,
         trusted=int(trusted.sum()),
         gain=gain,
         notes=note.all,
-        **accuracies,
+        by_class=predictions.by_class(classes),
+        is_weighted=model.class_weight is not None,
     )
