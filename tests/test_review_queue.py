@@ -121,3 +121,28 @@ def test_an_answer_reranks_copies_but_answers_them_only_when_asked():
     assert np.flatnonzero(audit.flagged).tolist() == [0, 300, 301]
     audit.answer(0, other, copies=True)
     assert audit.error_rate().found == 3
+
+
+def test_each_class_has_an_interval_that_holds_at_every_stop(findings):
+    (found, y, truth), held = findings, []
+    shares = [np.mean(truth[y == label] != label) for label in range(3)]
+    for seed in range(20):
+        queue, holds = Queue(found, seed), np.ones(3, bool)
+        for only_random in (False, True, True):
+            for row in queue.take(100, only_random, y < 0)[0]:
+                queue.record(row, truth[row])
+            rates = queue.class_rates()
+            holds &= [r.low <= share <= r.high for r, share in zip(rates, shares, strict=True)]
+        held.append(holds)
+    assert np.mean(held) >= 0.93
+    assert rates[1].low > 0.05 and rates[0].high < 0.2  # the rule's label stands out
+
+
+def test_relabelling_is_not_expected_to_mend_errors_that_the_model_misses(findings):
+    found, y, truth = findings
+    queue = Queue(found, 0)
+    queue.aim_at("fix")
+    for row in queue.take(300, True, y < 0)[0]:  # never re-ranked, so the rule stays unseen
+        queue.record(row, truth[row])
+    left = np.sum((found.verdicts.suggested != truth) & ~queue.is_random)
+    assert queue.errors_left(queue.error_rate()) == pytest.approx(left, rel=0.4)

@@ -18,6 +18,13 @@ from labelsieve.cli._summaries import print_audit, print_json
     "a column for each class.",
 )
 @options.votes
+@click.option(
+    "--trust-class",
+    multiple=True,
+    metavar="CLASS",
+    help="A label that is known to be right wherever it was given, such as confirmed fraud. Its "
+    "rows are never flagged. May be repeated.",
+)
 @options.cluster
 @click.option(
     "--filter",

@@ -26,6 +26,7 @@ class Findings:
     detector: Detector | None = None  # None where the features played no part
     annotations: Annotations | None = None
     filter: str | None = None  # the classic filter that set the flags
+    trusted_classes: NDArray[np.bool_] | None = None  # whose labels are known to be right
 
     @property
     def class_names(self) -> list[str]:

@@ -42,7 +42,9 @@ COMMITTEE_PARTS = {
     "Blend": Part(Stacker, "weights biases matrix is_undecided blur"),
 }
 FINDINGS_PARTS = COMMITTEE_PARTS | {
-    "Findings": Part(Findings, "classes verdicts notes detector annotations filter"),
+    "Findings": Part(
+        Findings, "classes verdicts notes detector annotations filter trusted_classes"
+    ),
     "Verdicts": Part(
         Verdicts,
         "given proba posterior p_wrong flagged suggested kind copies unassessed_classes "

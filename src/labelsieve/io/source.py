@@ -1,7 +1,7 @@
 """Where a labelled table is and how to read it, as one value."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -28,6 +28,7 @@ class TableSource:
     votes: str | None = None
     labels: Matching = "auto"
     options: ReadOptions = field(default_factory=ReadOptions)
+    trust_class: Sequence[str] = ()
 
     @classmethod
     def of(cls, path: str | Path, label: str | None, **keywords: Any) -> Self:
@@ -35,6 +36,8 @@ class TableSource:
         for name, value in keywords.items():
             if name in ("ignore", "use", "embed"):
                 keywords[name] = as_names(value)
+            elif name == "trust_class":
+                keywords[name] = _class_names(value)
             elif name in ("images", "proba", "votes") and value is not None:
                 keywords[name] = checked_path(value)
         return cls(checked_path(path), label, **keywords)
@@ -46,6 +49,14 @@ class TableSource:
     @property
     def files(self) -> list[str | None]:
         return [self.path, self.proba, self.votes, self.images]
+
+
+def _class_names(given: Any) -> list[str]:
+    """Unlike a column's name, a class may be any number, a date or False."""
+    if given is None:
+        return []
+    is_one = isinstance(given, str | bytes) or not isinstance(given, Iterable)
+    return list(map(str, [given] if is_one else given))
 
 
 def checked_path(source: object) -> str:

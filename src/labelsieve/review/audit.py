@@ -40,6 +40,7 @@ from labelsieve.review.row_keys import Layout, RowKeys
 from labelsieve.review.summary import AuditSummary, floor_of, summarise
 from labelsieve.review.suspects import Cells, Ids, Pictures
 from labelsieve.review.teaching import fitted_classifier, lesson_of
+from labelsieve.review.trust import drawn_from
 
 if TYPE_CHECKING:
     from labelsieve.models.robust import RobustClassifier
@@ -265,12 +266,13 @@ class Audit:
 
         `worth` is what one more vote would tell of the row's class, in bits.
         """
-        columns = tables.consensus_columns(self._annotations(), self.queue.answers, *self._naming)
+        known = self.queue.known_classes()
+        columns = tables.consensus_columns(self._annotations(), known, *self._naming)
         return self._frame(columns, by_row=True)
 
     def annotators(self) -> list[Annotator]:
         """With votes: each annotator's accuracy and confusions, the worst first."""
-        return self._annotations().annotators(self.queue.answers)
+        return self._annotations().annotators(self.queue.known_classes())
 
     def _annotations(self) -> Annotations:
         if self.findings.annotations is None:
@@ -488,7 +490,7 @@ class Audit:
         journal = self._journal
         if not journal.own and not (folder / ANSWERS).exists():
             return
-        population = self.manifest.digests["population"]
+        population = drawn_from(self.manifest.digests["population"], self.findings)
         with closing(self._store_in(folder)) as store:
             if journal.own:
                 seen = journal.folders.get(folder.resolve(), ("", 0))[1]

@@ -44,6 +44,7 @@ def audit(
     use: Sequence[Hashable] = (),
     embed: str | Sequence[str] | None = None,
     images: str | Path | None = None,
+    trust_class: Any = None,
     filter: Any = None,
     cluster: Any = None,
 ) -> Audit:
@@ -71,6 +72,9 @@ def audit(
         Pretrained models for the columns of free text or of image paths.
     images
         The folder or archive that those paths start from.
+    trust_class
+        A class, or a list of them, whose labels are known to be right, such as confirmed fraud.
+        Those rows are never flagged or offered for review. Other rows may still belong to it.
     filter
         One of `filters.ALL`, or its name, to say which rows are `flagged` and come first.
     cluster
@@ -96,13 +100,17 @@ def audit(
     """
     refuse_whole_measurements(X, y)
     columns, choices = None if X is None else typed_columns(X), Choices.of(use, embed, images)
+    label = name if isinstance(name := getattr(y, "name", None), str) and name else None
+    source = TableSource.of(
+        "-", label, use=use, embed=embed, images=images, trust_class=trust_class
+    )
     with using(cluster):
-        findings = judged(columns, y, groups, seed, choices, proba, votes, filter)
+        findings = judged(
+            columns, y, groups, seed, choices, proba, votes, filter, source.trust_class
+        )
     like = X if X is not None else proba if hasattr(proba, "columns") else y
     paths = next((c for c in columns or () if choices.embed and holds_images(c)), None)
     pictures = None if paths is None else Thumbnails(choices.images, paths.cells)
-    label = name if isinstance(name := getattr(y, "name", None), str) and name else None
-    source = TableSource.of("-", label, use=use, embed=embed, images=images)
     return Audit(
         findings,
         Manifest(source, seed, findings.filter),
@@ -124,6 +132,7 @@ def audit_file(
     votes: str | Path | None = None,
     embed: str | Sequence[str] | None = None,
     images: str | Path | None = None,
+    trust_class: Any = None,
     filter: str | None = None,
     cluster: Any = None,
     seed: int = 0,
@@ -153,7 +162,7 @@ def audit_file(
         As for `audit`.
     proba, votes
         A file of your own model's out-of-fold probabilities, or of annotators' votes.
-    filter, cluster, seed
+    trust_class, filter, cluster, seed
         As for `audit`.
     labels
         `"loose"` takes `Billing` and `billing ` for one class, and `"exact"` for two. `"auto"` is
@@ -196,6 +205,7 @@ def audit_file(
         votes=votes,
         labels=labels,
         options=options,
+        trust_class=trust_class,
     )
     names = [RANKED, SUMMARY, EVIDENCE, *([CONSENSUS, ANNOTATORS] if votes else ())]
     with guarding(stored.outputs_in(folder, *names), table.files):

@@ -33,14 +33,16 @@ MANIFEST, FITTED = "audit.json", "audit.zip"
 RANKED, EVIDENCE, SUMMARY = "ranked.csv", "evidence.csv", "summary.json"
 CONSENSUS, ANNOTATORS, REPORT = "consensus.csv", "annotators.csv", "report.html"
 
-VERSION = 3  # of `audit.json`. The versions before it stood for an audit that was not stored
+VERSION = 4  # of `audit.json`. Versions 1 and 2 stood for an audit that was not stored
 _SOURCE = Part(
-    TableSource, "label id group ignore use proba votes embed images labels options", source="path"
+    TableSource,
+    "label id group ignore use proba votes embed images labels options trust_class",
+    source="path",
 )
 _OPTIONS = Part(ReadOptions, "encoding decimal dates sheet")
 _PATHS = ("source", "proba", "votes", "images")
 _KEYS = Part(RowKeys, "layout hashes names has_named_ids hides_columns")
-_FITTED = StoredFormat("audit", 1, FINDINGS_PARTS | {"RowKeys": _KEYS})
+_FITTED = StoredFormat("audit", 2, FINDINGS_PARTS | {"RowKeys": _KEYS})
 
 STORED_FILES: Mapping[str, OutputKind] = {
     MANIFEST: json_kind("an audit's settings", "version", "source", "seed"),
@@ -110,6 +112,7 @@ def read_manifest(folder: Path) -> Manifest:
         fields["embed"] = [
             _within(folder, name) if (folder / name).exists() else name for name in fields["embed"]
         ]
+        fields.setdefault("trust_class", [])  # new in format 4
         source = _SOURCE.built({key: fields[key] for key in _SOURCE.fields})
         optional = (fields.get("filter"), fields.get("id_column"), fields.get("digests", {}))
         return Manifest(source, fields["seed"], *optional)

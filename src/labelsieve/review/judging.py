@@ -1,6 +1,6 @@
 """From what the user has, in memory or in files, to the findings of an audit."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from labelsieve.io.images import Thumbnails
 from labelsieve.io.source import TableSource
 from labelsieve.review.row_keys import Layout, RowKeys
 from labelsieve.review.suspects import Cells
+from labelsieve.review.trust import trusted_classes, trusting
 
 
 def judged(
@@ -33,21 +34,29 @@ def judged(
     proba: Any = None,
     votes: Any = None,
     filter: Any = None,
+    trust_class: Sequence[str] = (),
 ) -> Findings:
     rows = None if columns is None else len(columns[0].cells)
     if votes is not None and proba is not None:
         raise InputError("Votes are weighed with the features. Pass votes or proba, not both.")
-    if filter is not None:
-        if columns is None or y is None or votes is not None or proba is not None:
-            raise InputError("A filter judges the labels by the features, with no votes or proba.")
-        return _by_filter(columns, Targets.of(y, rows), groups, choices, seed, filter)
+    is_by_features = columns is not None and y is not None and votes is None and proba is None
+    if filter is not None and not is_by_features:
+        raise InputError("A filter judges the labels by the features, with no votes or proba.")
     if votes is not None:
-        return by_votes(columns, Annotations.of(votes, y, rows, seed), groups, choices, seed)
-    if y is not None and proba is not None:
-        return by_own_model(columns, Targets.of(y, rows), proba)
-    if y is not None and columns is not None:
-        return by_features(columns, Targets.of(y, rows), groups, choices, seed)
-    raise InputError("An audit needs the labels y, and either the features X or proba.")
+        annotations = Annotations.of(votes, y, rows, seed)
+        trusted = trusted_classes(trust_class, annotations.targets)
+        return trusting(by_votes(columns, annotations, groups, choices, seed), trusted)
+    if y is None or (columns is None and proba is None):
+        raise InputError("An audit needs the labels y, and either the features X or proba.")
+    targets = Targets.of(y, rows)
+    trusted = trusted_classes(trust_class, targets)
+    if columns is None or proba is not None:
+        findings = by_own_model(columns, targets, proba)
+    elif filter is None:
+        findings = by_features(columns, targets, groups, choices, seed)
+    else:
+        findings = _by_filter(columns, targets, groups, choices, seed, filter)
+    return trusting(findings, trusted)
 
 
 def _by_filter(
@@ -124,7 +133,16 @@ def judged_file(
         others["votes"] = side.frame
     columns = None if others and not table.features.width else typed_columns(table.features)
     choices = Choices.of(source.use, source.embed, table.images, progress=progress)
-    findings = judged(columns, labels, table.groups, seed, choices, filter=filter, **others)
+    findings = judged(
+        columns,
+        labels,
+        table.groups,
+        seed,
+        choices,
+        filter=filter,
+        trust_class=source.trust_class,
+        **others,
+    )
     for message in findings.notes:
         note(message)
     if table.ids is not None and table.ids.drop_nulls().n_unique() < table.ids.count():

@@ -14,6 +14,7 @@ from labelsieve.detect.verdicts import KINDS, Verdicts
 from labelsieve.errors import checked_choice
 from labelsieve.review import rates
 from labelsieve.review.rates import Checks, ErrorRate
+from labelsieve.review.trust import certain_of_labels, cleared, trusted_rows
 
 Mask = NDArray[np.bool_]
 Goal = Literal["find", "fix"]
@@ -34,7 +35,7 @@ class Ranking(NamedTuple):
     chances: NDArray[np.float64]  # row, true class
     p_wrong: NDArray[np.float64]
     answers: Integers  # those that it has learned from
-    order: NDArray[np.intp]  # the labelled rows, those that serve the goal best first
+    order: NDArray[np.intp]  # the rows in doubt, those that serve the goal best first
     p_left: NDArray[np.float64] | None  # for "fix": that a label is wrong even after relabelling
 
 
@@ -55,17 +56,20 @@ class Queue:
         self.findings, self._seed = findings, seed
         self.goal: Goal = "find"
         self._given = findings.verdicts.given
-        self._labelled = np.flatnonzero(self._given >= 0)
+        self.is_trusted = trusted_rows(findings.trusted_classes, self._given)
+        self._is_in_doubt = (self._given >= 0) & ~self.is_trusted
+        self._in_doubt = np.flatnonzero(self._is_in_doubt)
         self.answers = np.full(len(self._given), UNANSWERED, np.int32)
         self.is_random = np.zeros(len(self._given), bool)
         self._draws: list[Draw] = []
         # How many draws had been made when a row was answered or drawn. Later ones cannot hit it.
-        self._closed_at = np.full(len(self._given), _NEVER, np.int32)
+        self._closed_at = np.where(self.is_trusted, 0, _NEVER).astype(np.int32)
         self.ranking = self.ranked(self.answers.copy())
 
     def ranked(self, answers: Integers) -> Ranking:
         """What `ranking` should be after `answers`. It changes nothing, so needs no lock."""
         chances = corrected(self.findings, answers)
+        chances = certain_of_labels(chances, self._given, self.is_trusted)
         others = chances.copy()
         others[np.arange(len(chances)), self._given] = 0
         p_wrong = np.minimum(others.sum(axis=1), 1)
@@ -77,7 +81,7 @@ class Queue:
         self, chances: NDArray[np.float64], p_wrong: NDArray[np.float64], answers: Integers
     ) -> Ranking:
         keys = -p_wrong if self.goal == "find" else _margins(chances)
-        order = self._labelled[np.argsort(keys[self._labelled], kind="stable")]
+        order = self._in_doubt[np.argsort(keys[self._in_doubt], kind="stable")]
         if self.goal == "find":
             return Ranking(chances, p_wrong, answers, order, None)
         verdicts = self._verdicts(chances, answers)
@@ -108,7 +112,7 @@ class Queue:
     def take(self, count: int, only_random: bool, busy: Mask) -> tuple[list[int], list[Draw]]:
         """The next rows that are not `busy` elsewhere, and the draws that were made for them."""
         disputed = np.flatnonzero((self.answers == DISPUTED) & ~busy)[:count].tolist()
-        is_free = (self._given >= 0) & (self.answers == UNANSWERED) & ~busy
+        is_free = self._is_in_doubt & (self.answers == UNANSWERED) & ~busy
         count = min(count - len(disputed), int(is_free.sum()))
         waiting = np.flatnonzero(self.is_random & is_free).tolist()
         owed = count - len(waiting)
@@ -117,7 +121,7 @@ class Queue:
                 owed, self._draws_owed(int(np.sum(busy | (self.answers != UNANSWERED))), count)
             )
         made: list[Draw] = []
-        while owed > 0 and not self.is_random[self._labelled].all():
+        while owed > 0 and not self.is_random[self._in_doubt].all():
             made.append(self._drawn())
             if is_free[made[-1].row]:
                 waiting.append(made[-1].row)
@@ -136,7 +140,7 @@ class Queue:
         return int(np.clip(due - len(self._draws), 0, np.ceil(_EARLY_SHARE * count)))
 
     def _drawn(self) -> Draw:
-        left = self._labelled[~self.is_random[self._labelled]]
+        left = self._in_doubt[~self.is_random[self._in_doubt]]
         row = int(np.random.default_rng([self._seed, 4, len(left)]).choice(left))
         guesses = self.ranking.p_wrong[left[self._closed_at[left] == _NEVER]]
         draw = Draw(
@@ -154,9 +158,10 @@ class Queue:
         return [int(row) for row in np.r_[rows[is_first], rows[~is_first]][:count]]
 
     def copies_of(self, row: int) -> list[int]:
-        """The other unanswered rows with the same features."""
+        """The other rows with the same features that are neither answered nor trusted."""
         copies = self.findings.verdicts.copies
-        rows = np.flatnonzero((copies == copies[row]) & (self.answers == UNANSWERED))
+        is_open = (self.answers == UNANSWERED) & ~self.is_trusted
+        rows = np.flatnonzero((copies == copies[row]) & is_open)
         return [int(other) for other in rows if other != row]
 
     def expected_finds(self, count: int, only_random: bool) -> float:
@@ -172,22 +177,31 @@ class Queue:
 
     def errors_left(self, rate: ErrorRate) -> float:
         """Expected: those not yet found, or for "fix" those that relabelling would leave."""
-        p_left = self.ranking.p_left
-        return rate.left if p_left is None else float(p_left[self._is_unknown()].sum())
+        ranking, unknown = self.ranking, self._is_unknown()
+        if ranking.p_left is None:
+            return rate.left
+        # The draws may show more errors than the model sees, and it relabels none of those.
+        unseen = max(rate.left - ranking.p_wrong[unknown].sum(), 0)
+        return float(min(ranking.p_left[unknown].sum() + unseen, unknown.sum()))
 
     def error_rate(self) -> ErrorRate:
         expected = float(self.ranking.p_wrong[self._is_unknown()].sum())
-        return rates.error_rate(self._checks(), len(self._labelled), expected)
+        return rates.error_rate(self._checks(), int(np.sum(self._given >= 0)), expected)
 
     def class_rates(self) -> list[ErrorRate | None]:
         """Of the rows with each label, if there are any."""
         classes, unknown = len(self.findings.classes), self._is_unknown()
-        sizes = np.bincount(self._given[self._labelled], minlength=classes)
+        sizes = np.bincount(self._given[self._given >= 0], minlength=classes)
         expected = np.bincount(self._given[unknown], self.ranking.p_wrong[unknown], classes)
         return rates.class_rates(self._checks(), sizes.tolist(), expected.tolist())
 
+    def known_classes(self) -> Integers:
+        """The answers, and the label of each trusted row that no answer speaks against."""
+        is_wrong, _ = _wrong_and_right(self._given, self.answers)
+        return np.where(self.is_trusted & ~is_wrong, self._given, self.answers)
+
     def _is_unknown(self) -> Mask:
-        return (self._given >= 0) & (self.answers < 0) & (self.answers != NONE_OF_THESE)
+        return self._is_in_doubt & (self.answers < 0) & (self.answers != NONE_OF_THESE)
 
     def _checks(self) -> Checks:
         drawn, guesses, means = np.array(self._draws, float).reshape(-1, 3).T
@@ -197,7 +211,7 @@ class Queue:
         given, answers, others = self._given[rows], self.answers[rows], (0, len(rows) - len(drawn))
         return Checks(
             given,
-            *_wrong_and_right(given, answers),
+            *_wrong_and_right(given, self.known_classes()[rows]),
             is_answered=answers != UNANSWERED,
             is_random=self.is_random[rows],
             closed_at=self._closed_at[rows],
@@ -217,7 +231,7 @@ class Queue:
         chances, known = chances.copy(), np.flatnonzero(answers >= 0)
         chances[known] = np.eye(chances.shape[1])[answers[known]]
         revised, (is_wrong, is_right) = (
-            first.revised(chances),
+            cleared(first.revised(chances), self.is_trusted & (answers < 0)),
             _wrong_and_right(self._given, answers),
         )
         suggested = np.where(self._given < 0, first.suggested, revised.suggested)

@@ -111,11 +111,18 @@ def class_rates(checks: Checks, sizes: list[int], expected: list[float]) -> list
     ]
 
 
-def sampled_share(hits: Mask) -> tuple[float, tuple[float, float]] | tuple[None, None]:
-    """In a random sample that is large enough, with Clopper and Pearson's 95% interval."""
-    if len(hits) < FEW_DRAWS:
+def sampled_share(
+    sample: Mask, size: int, known: Mask
+) -> tuple[float, tuple[float, float]] | tuple[None, None]:
+    """Of hits in `size` rows, by a random sample of them, and in further rows that are `known`.
+
+    The 95% interval is Clopper and Pearson's. A sample that is too small gives nothing.
+    """
+    if len(sample) < FEW_DRAWS:
         return None, None
-    yes, no = int(hits.sum()), int(np.sum(~hits))
+    yes, no = int(sample.sum()), int(np.sum(~sample))
     low = float(special.betaincinv(yes, no + 1, 0.025)) if yes else 0.0
     high = float(special.betaincinv(yes + 1, no, 0.975)) if no else 1.0
-    return yes / len(hits), (low, high)
+    shares = (np.array([yes / len(sample), low, high]) * size + known.sum()) / (size + len(known))
+    estimate, low, high = shares.tolist()
+    return estimate, (low, high)

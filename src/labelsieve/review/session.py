@@ -29,6 +29,7 @@ from labelsieve.review.rates import ErrorRate
 from labelsieve.review.row_matching import NOWHERE
 from labelsieve.review.summary import floor_of
 from labelsieve.review.suspects import Cells, Suspect, suspects
+from labelsieve.review.trust import drawn_from
 
 _OUTLOOK = 50  # reviews; about ten minutes' work
 _KEYED_CLASSES = 10  # one for each digit key
@@ -111,7 +112,8 @@ class Review:
         digests, self._queue = self._audit.manifest.digests, self._audit.queue
         with guarding({}, [self._folder / stored.FITTED]):
             self._store = AnswerStore(self._folder, self._audit.keys, digests["rows"], self.classes)
-        self._population, self._lock = digests["population"], threading.RLock()
+        self._population = drawn_from(digests["population"], self._audit.findings)
+        self._lock = threading.RLock()
         self._is_closed = False
         self._tabs: set[str] = set()
         self._failure: InputError | None = None

@@ -18,6 +18,7 @@ from labelsieve.review.headline import Floor, Headline, headline
 from labelsieve.review.queue import Queue
 from labelsieve.review.rates import ErrorRate, sampled_share
 from labelsieve.review.suspects import Cells, Suspect, suspects
+from labelsieve.review.trust import trusted_names
 
 _SUSPECTS = 30  # a few minutes' reading
 _NOT_IN_JSON = ("joint", "suspects", "permissions", "folder")
@@ -44,6 +45,7 @@ class AuditSummary:
     errors_revealed: float  # a floor: the wrong labels that the data showed before any check
     kinds: dict[str, int]
     classes: list[str]
+    trusted_classes: list[str]  # whose labels count as right
     per_class: list[ClassErrors]
     joint: NDArray[np.float64]  # rows that seem to be of each class (down), by label (across)
     pattern: str
@@ -99,14 +101,14 @@ def floor_of(findings: Findings) -> Floor:
 
 
 def summarise(queue: Queue, cells: Cells, source: str, permissions: int) -> AuditSummary:
-    findings, verdicts = queue.findings, queue.verdicts()
+    findings, verdicts, votes = queue.findings, queue.verdicts(), queue.findings.annotations
     detector, classes, given = findings.detector, findings.class_names, verdicts.given
     is_reviewed = bool(np.any(queue.answers != UNANSWERED))
     assessed, joint = verdicts.is_assessed, expected_joint(verdicts)
     pattern = pattern_of(verdicts, joint, detector)
     sizes = np.bincount(given[given != NO_LABEL], minlength=len(classes))
     rates = queue.class_rates() if is_reviewed else [None] * len(classes)
-    estimated, interval = sampled_share(_hits_at_random(queue))
+    accuracies, (estimated, interval) = verdicts.accuracies(), _true_accuracy(queue)
     return AuditSummary(
         source=source,
         rows=len(given),
@@ -118,6 +120,7 @@ def summarise(queue: Queue, cells: Cells, source: str, permissions: int) -> Audi
             zip(KINDS, np.bincount(verdicts.kind, minlength=len(KINDS)).tolist(), strict=True)
         ),
         classes=classes,
+        trusted_classes=trusted_names(findings),
         per_class=_per_class(verdicts, classes, sizes.tolist(), rates),
         joint=joint,
         pattern=pattern.name,
@@ -127,20 +130,26 @@ def summarise(queue: Queue, cells: Cells, source: str, permissions: int) -> Audi
         is_in_time_order=bool(detector and detector.grouping.times is not None),
         notes=list(findings.notes),
         suspects=_suspects(cells, verdicts, queue) if verdicts.is_predictable else [],
-        annotators=findings.annotations.annotators(queue.answers) if findings.annotations else [],
+        annotators=votes.annotators(queue.known_classes()) if votes else [],
         review=queue.error_rate() if is_reviewed else None,
         filter=findings.filter,
         permissions=permissions,
+        accuracy_given=accuracies["accuracy_given"],
+        accuracy_of_guessing=accuracies["accuracy_of_guessing"],
+        accuracy_estimated=estimated,
         accuracy_interval=interval,
-        **verdicts.accuracies() | {"accuracy_estimated": estimated},
     )
 
 
-def _hits_at_random(queue: Queue) -> NDArray[np.bool_]:
-    """Whether the features alone predict the answer, for each row that was checked at random."""
-    answers = queue.answers
-    rows = np.flatnonzero(queue.is_random & ((answers >= 0) | (answers == NONE_OF_THESE)))
-    return np.equal(queue.findings.verdicts.proba[rows].argmax(axis=1), answers[rows])
+def _true_accuracy(queue: Queue) -> tuple[float, tuple[float, float]] | tuple[None, None]:
+    """Of the features alone, by the rows that were checked at random and the trusted ones."""
+    findings, known = queue.findings, queue.known_classes()
+    if findings.annotations is not None and findings.detector is None:  # nothing predicts
+        return None, None
+    is_hit = findings.verdicts.proba.argmax(axis=1) == known
+    is_sampled = queue.is_random & ((known >= 0) | (known == NONE_OF_THESE))
+    in_doubt = int(np.sum(findings.verdicts.given != NO_LABEL) - queue.is_trusted.sum())
+    return sampled_share(is_hit[is_sampled], in_doubt, is_hit[queue.is_trusted])
 
 
 def _per_class(
@@ -161,7 +170,8 @@ def _per_class(
 
 def _suspects(cells: Cells, verdicts: Verdicts, queue: Queue) -> list[Suspect]:
     """One of each set of copies, of the rows that have no answer yet."""
-    is_open, ranked = verdicts.is_assessed & (queue.answers == UNANSWERED), verdicts.ranking()
+    is_open = verdicts.is_assessed & (queue.known_classes() == UNANSWERED)
+    ranked = verdicts.ranking()
     ranked = ranked[is_open[ranked]][: 100 * _SUSPECTS]
     keys = np.c_[verdicts.copies[ranked], verdicts.given[ranked]]
     rows = ranked[np.sort(np.unique(keys, axis=0, return_index=True)[1])]
