@@ -111,6 +111,13 @@ def test_rows_of_weight_zero_play_no_part():
     assert np.array_equal(weighted.p_wrong_[30:], without.p_wrong_)
 
 
+def test_weights_of_any_size_give_chances():
+    (X, y), random = blobs(150), np.random.default_rng(0)
+    model = ls.RobustClassifier(class_weight="balanced")
+    model.fit(X, random.permutation(y), sample_weight=10 ** random.uniform(-300, 308, 150))
+    assert np.isfinite(model.predict_proba(X)).all()
+
+
 @pytest.mark.parametrize("name", [None, "tree"])
 def test_a_rows_own_weight_leaves_no_trace_in_a_model(name):
     (X, y), weights = blobs(150, apart=3), np.random.default_rng(0).uniform(1, 3, 150)

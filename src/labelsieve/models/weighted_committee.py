@@ -30,7 +30,7 @@ def true_class_weights(
 ) -> Weights:
     """A balance is of the true classes: a rare class may have more wrong labels than right ones."""
     is_labelled = verdicts.given != NO_LABEL
-    rows = np.ones(is_labelled.sum()) if weights is None else shared_weights(weights[is_labelled])
+    rows = np.ones(is_labelled.sum()) if weights is None else _relative(weights[is_labelled])
     totals = rows @ verdicts.posterior[is_labelled]
     return class_weights(class_weight, classes, verdicts.given[is_labelled], totals)
 
@@ -67,8 +67,14 @@ def weighted_committee(
 def _of_fitted_rows(judgement: Judgement, weights: Weights) -> Weights:
     """Copies with one label are fitted as one row, which gets their mean weight."""
     is_labelled = judgement.verdicts.given != NO_LABEL
-    weights, places = shared_weights(weights[is_labelled]), judgement.places[is_labelled]
-    return np.bincount(places, weights / weights.max()) / np.bincount(places)
+    places = judgement.places[is_labelled]
+    return np.bincount(places, _relative(weights[is_labelled])) / np.bincount(places)
+
+
+def _relative(weights: Weights) -> Weights:
+    """Rounded for a saved model, and in a range whose sums neither overflow nor vanish."""
+    weights = shared_weights(weights)
+    return np.maximum(weights / weights.max(), _LIGHTEST)
 
 
 def _thinned(judgement: Judgement, weights: Weights) -> tuple[Integers, Weights]:
