@@ -144,7 +144,6 @@ def test_nothing_is_written_where_no_answer_is_new():
     for answers in (0, 20):
         if answers:
             reviewed(answers)
-            review("--merge", "sheet.csv")
         before = stamps()
         review("--export", f"next{answers}.csv")
         ls.Audit.load("out").save("out")

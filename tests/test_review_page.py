@@ -73,6 +73,7 @@ def test_each_key_answers_and_every_answer_survives_a_kill(serve, browser):
     page.on("request", lambda request: asked.append(request.url))
     assert MARKUP in page.inner_text("#cells") and page.locator("#evidence li").count() == 5
     assert page.locator("#cells img, #evidence img").count() == 0
+    assert page.inner_text("#rate").startswith("At least") and "floor" in page.inner_text("header")
     expected = dict(TABLE["ticket", "label"].iter_rows())
     accepted = press(page, "a")
     expected |= {accepted: TRUTH_OF[accepted], press(page, "n"): None}
@@ -83,6 +84,7 @@ def test_each_key_answers_and_every_answer_survives_a_kill(serve, browser):
     assert press(page, "3") == undone
     expected[undone] = "technical"
     expect(page.locator("#answered")).to_contain_text("in 5 of 400")
+    assert "95% sure" in page.inner_text("#interval") and "by estimate" in page.inner_text("#left")
     for width in (1280, 360):
         page.set_viewport_size({"width": width, "height": 740})
         assert page.evaluate("document.documentElement.scrollWidth") <= width

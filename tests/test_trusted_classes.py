@@ -10,6 +10,7 @@ from reviews_for_tests import TABLE, audit, exported, review, reviewed
 from tables_for_tests import blobs, noisy, run
 
 import labelsieve as ls
+from labelsieve.review.teaching import lesson_of
 
 X, TRUTH = blobs(300)
 Y = noisy(TRUTH)  # so the data does speak against some labels of each class
@@ -39,6 +40,7 @@ def test_trusted_rows_are_never_doubted_or_offered(judge):
         found.answer(rows, TRUTH[rows])
         found.save("a")
         found = ls.Audit.load("a")
+    assert set(lesson_of(found.queue).labels[trusted]) == {0}
     rate = found.error_rate()
     assert rate.low == rate.high == np.mean(~trusted & (Y != TRUTH))
     assert (rate.labelled, rate.answered) == (300, np.sum(~trusted))
