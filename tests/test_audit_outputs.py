@@ -66,6 +66,13 @@ def test_one_find_is_no_plural():
     assert "Checked 1 row," in repr(found) and "found 1 wrong label." in repr(found)
 
 
+def test_an_answer_for_a_row_with_no_label_leaves_the_rate_a_floor():
+    X, truth = blobs(100)
+    found = ls.audit(X, [None, *truth[1:]])
+    found.answer(0, truth[0])
+    assert "floor" in repr(found) and found.summary().review is None
+
+
 def test_only_random_checks_give_a_true_accuracy():
     found = ls.Audit.load("out")
     found.answer(rows := found.ranking()[:100], TRUTH[rows])
@@ -159,6 +166,13 @@ def test_a_file_that_is_not_ours_stays_and_the_others_follow():
     reviewed(20)
     assert Path("out/ranked.csv").read_text() == report() == "mine"
     assert summary()["review"]["answered"] == 20 and not Path("out/evidence.csv").exists()
+
+
+def test_updated_files_are_as_private_as_the_table():
+    truly_answered(exported("sheet.csv", 20))
+    Path("tickets.csv").chmod(0o600)
+    review("--merge", "sheet.csv")
+    assert {Path("out", name).stat().st_mode & 0o077 for name in RESULTS} == {0}
 
 
 def test_results_that_cannot_be_written_lose_no_answer_and_follow_later(monkeypatch):

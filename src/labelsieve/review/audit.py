@@ -14,7 +14,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from labelsieve.detect.annotations import Annotations, Annotator
-from labelsieve.detect.answers import UNANSWERED, answer_code
+from labelsieve.detect.answers import answer_code
 from labelsieve.detect.findings import Findings
 from labelsieve.detect.verdicts import KINDS, Verdicts
 from labelsieve.errors import InputError, Notes
@@ -130,7 +130,7 @@ class Audit:
         self.kind: NDArray[Any] = np.array(KINDS, object)[verdicts.kind]
 
     def __repr__(self) -> str:
-        rate = self.error_rate() if np.any(self.queue.answers != UNANSWERED) else None
+        rate = self.error_rate() if self.queue.has_checks() else None
         said = headline(floor_of(self.findings), rate, None)
         return f"<Audit of {len(self.flagged):,} rows. {said}>"
 
@@ -216,7 +216,7 @@ class Audit:
         """The share of the labels that were wrong as first given, and the errors that are left.
 
         Its 95% interval is a confidence sequence (Waudby-Smith and Ramdas, 2024), so it holds
-        whenever you stop.
+        whenever you stop. Before any check that is all that is known, and the estimate is a guess.
         """
         return self.queue.error_rate()
 

@@ -195,6 +195,10 @@ class Queue:
         expected = np.bincount(self._given[unknown], self.ranking.p_wrong[unknown], classes)
         return rates.class_rates(self._checks(), sizes.tolist(), expected.tolist())
 
+    def has_checks(self) -> bool:
+        """An answer for a row with no label says nothing of the error rate."""
+        return bool(np.any((self.answers != UNANSWERED) & (self._given >= 0)))
+
     def known_classes(self) -> Integers:
         """The answers, and the label of each trusted row that no answer speaks against."""
         is_wrong, _ = _wrong_and_right(self._given, self.answers)

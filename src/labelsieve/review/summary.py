@@ -103,7 +103,7 @@ def floor_of(findings: Findings) -> Floor:
 def summarise(queue: Queue, cells: Cells, source: str, permissions: int) -> AuditSummary:
     findings, verdicts, votes = queue.findings, queue.verdicts(), queue.findings.annotations
     detector, classes, given = findings.detector, findings.class_names, verdicts.given
-    is_reviewed = bool(np.any(queue.answers != UNANSWERED))
+    is_reviewed = queue.has_checks()
     assessed, joint = verdicts.is_assessed, expected_joint(verdicts)
     pattern = pattern_of(verdicts, joint, detector)
     sizes = np.bincount(given[given != NO_LABEL], minlength=len(classes))
