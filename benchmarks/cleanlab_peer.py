@@ -58,7 +58,7 @@ def wasted_reviews(order: np.ndarray, wrong: np.ndarray) -> int:
     return int(reviews - wrong[order[:reviews]].sum())
 
 
-def _proba(name: str, rows: Labelled, labels: np.ndarray):
+def features_and_proba(name: str, rows: Labelled, labels: np.ndarray):
     """The features as the model takes them, and its out-of-sample probabilities."""
     numbers = rows.numbers()
     if name == "boosting" and sparse.issparse(numbers):
@@ -67,7 +67,7 @@ def _proba(name: str, rows: Labelled, labels: np.ndarray):
 
 
 def _measured(name: str, rows: Labelled, labels: np.ndarray, tested: bool) -> dict[str, float]:
-    numbers, proba = _proba(name, rows, labels)
+    numbers, proba = features_and_proba(name, rows, labels)
     known, test, truth = numbers[: rows.known], numbers[rows.known :], rows.truth[rows.known :]
     figures = findings(labels, proba, labels != rows.truth[: rows.known])
     if tested:
@@ -80,7 +80,7 @@ def _measured(name: str, rows: Labelled, labels: np.ndarray, tested: bool) -> di
     return figures
 
 
-def _recorded(key: tuple[str, ...], measure: Callable[[], dict[str, float]]) -> list[float]:
+def recorded(key: tuple[str, ...], measure: Callable[[], dict[str, float]]) -> list[float]:
     with RECORD.open(newline="") as file:
         for row in csv.reader(file):
             if tuple(row[: len(key)]) == key:
@@ -98,7 +98,7 @@ def figures(rows: Labelled, noise: str) -> dict[str, dict[str, float]]:
     def run(name: str, seed: int) -> list[float]:
         labels, tested = rows.labels(noise, seed), noise in ("clean", "even30", "pair30")
         key = (rows.name, noise, str(seed), name, rows.fingerprint(labels))
-        return _recorded(key, lambda: _measured(name, rows, labels, tested))
+        return recorded(key, lambda: _measured(name, rows, labels, tested))
 
     means = {name: np.mean([run(name, seed) for seed in rows.seeds], axis=0) for name in MODELS}
     return {figure: {name: means[name][i] for name in MODELS} for i, figure in enumerate(FIGURES)}
@@ -113,7 +113,7 @@ def crowdlab_error(rows: Labelled, votes: pl.DataFrame) -> float:
     def measured(name: str) -> dict[str, float]:
         found = multiannotator.get_label_quality_multiannotator(
             wide,
-            _proba(name, rows, majority)[1],
+            features_and_proba(name, rows, majority)[1],
             return_detailed_quality=False,
             return_annotator_stats=False,
             verbose=False,
@@ -122,4 +122,4 @@ def crowdlab_error(rows: Labelled, votes: pl.DataFrame) -> float:
 
     keys = {name: (rows.name, "votes", "0", name, rows.fingerprint(majority)) for name in MODELS}
     place = FIGURES.index("error")
-    return min(_recorded(key, partial(measured, name))[place] for name, key in keys.items())
+    return min(recorded(key, partial(measured, name))[place] for name, key in keys.items())

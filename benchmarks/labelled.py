@@ -10,7 +10,7 @@ import polars as pl
 from scipy import sparse, special, stats
 from sklearn import datasets
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import scale
 
 from labelsieve.features.matching import typed_columns
 from labelsieve.features.preparing import Choices, Prepared
@@ -21,10 +21,15 @@ BUNDLED = ("digits", "breast_cancer", "wine", "iris")
 TABLES = ("adult", "letter", "pendigits", "satimage", "mnist", *BUNDLED)
 # Shuffled parts of streams, on which no default was chosen.
 UNSEEN = ("insects_gradual", "noaa_weather", "nsl_kdd", "wsn_ds")
-REAL = ("music_genre", "income94", "leaves")
-REAL += ("noisyag_news", "sentence_polarity", "trec_weak", "hausa_news")
+# Real errors. Defaults were chosen on the first half, which has some of each kind of labeller.
+TUNED_ON = ("music_genre", "noisyag_news", "trec_weak", "jira_defects", "medical_cause")
+TUNED_ON += ("ktas_triage", "issue_types", "llm_cebab", "llm_emotion")
+HELD_BACK = ("income94", "leaves", "sentence_polarity", "hausa_news", "sms_weak")
+HELD_BACK += ("chemprot_weak", "wilms_histology", "llm_stance")
+REAL = (*TUNED_ON, *HELD_BACK)
 
-_PART_ROWS = 8000
+_PART_ROWS, _MOST_REAL_ROWS = 8000, 10_000
+_MOST_LEVELS = 50  # a column with more is text
 _TRAINING_SHARE = 0.75
 _CIFAR_ROWS, _CIFAR_MODEL = 6000, "facebook/dinov2-small"
 
@@ -54,18 +59,20 @@ class Labelled:
 
     def numbers(self) -> np.ndarray | sparse.csr_matrix:
         """The features as scikit-learn needs them: standardised and one-hot, or TF-IDF."""
-        if self.table.columns == ["text"]:
-            words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, min_df=2)
-            letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True)
-            parts = [kind.fit_transform(self.table["text"]) for kind in (words, letters)]
-            return sparse.hstack(parts, format="csr", dtype=np.float32)
         words = [name for name, dtype in self.table.schema.items() if dtype == pl.String]
-        plain = self.table.drop(words).cast(pl.Float64).fill_null(strategy="mean").to_numpy()
-        if self.name != "mnist":  # pixels share a scale, and scaling the rare ones harms
-            plain = StandardScaler().fit_transform(plain)
-        parts = [plain / 255 if self.name == "mnist" else plain]
-        parts += [self.table[name].to_dummies().to_numpy() for name in words]
-        return np.hstack(parts, dtype=np.float32)
+        texts = [name for name in words if self.table[name].n_unique() > _MOST_LEVELS]
+        parts = [self.table[name].to_dummies().to_numpy() for name in words if name not in texts]
+        if self.table.width > len(words):
+            plain = self.table.drop(words).cast(pl.Float64).fill_null(strategy="mean").to_numpy()
+            # Pixels share a scale, and scaling the rare ones harms.
+            parts.insert(0, plain / 255 if self.name == "mnist" else scale(plain))
+        if not texts:
+            return np.hstack(parts, dtype=np.float32)
+        terms = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, min_df=2)
+        letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True)
+        for cells in self.table.select(texts).fill_null(""):
+            parts += [kind.fit_transform(cells) for kind in (terms, letters)]
+        return sparse.hstack(parts, format="csr", dtype=np.float32)
 
     def fingerprint(self, labels: np.ndarray) -> str:
         """Ties a recorded figure to the very labels that it was measured on."""
@@ -125,13 +132,32 @@ def _numbered(table: pl.DataFrame) -> np.ndarray:
     return np.unique(both, return_inverse=True)[1].reshape(2, -1)
 
 
+def _real(name: str, data: Path) -> pl.DataFrame:
+    table = pl.read_parquet(data / "realnoise" / f"{name}.parquet")
+    return table.drop("group", strict=False).head(_MOST_REAL_ROWS)
+
+
+@cache
+def with_test_rows(name: str, data: Path) -> Labelled:
+    """A set of real errors, followed by its test file, or else with a quarter set aside."""
+    table, test = _real(name, data), data / "realnoise" / f"{name}.test.parquet"
+    if test.exists():
+        known, rest = len(table), pl.read_parquet(test).with_columns(noisy_label="label")
+        table = pl.concat([table, rest.select(table.columns)])
+    else:
+        known = int(_TRAINING_SHARE * len(table))
+        table = table[np.random.default_rng(0).permutation(len(table))]
+    truth, given = _numbered(table)
+    return Labelled(name, table.drop("label", "noisy_label"), truth, known, given[:known])
+
+
 @cache
 def load(name: str, data: Path, rows: int | None = None) -> Labelled:
     """With `rows`, that many rows and no test rows."""
     if name == "cifar10n":
         return _cifar(data)
     if name in REAL:
-        table = pl.read_parquet(data / "realnoise" / f"{name}.parquet")
+        table = _real(name, data)
         truth, given = _numbered(table)
         return Labelled(name, table.drop("label", "noisy_label"), truth, len(truth), given)
     if name in BUNDLED:
