@@ -1,15 +1,19 @@
-"""The audit and RobustClassifier against cleanlab with its best model for each case."""
+"""The audit and RobustClassifier against cleanlab with its best model for each case.
+
+These are planted errors, but for the images. `real.py` has the real ones.
+"""
 
 from functools import cache
 from pathlib import Path
 
 import cleanlab_peer
 import numpy as np
-from labelled import REAL, TABLES, UNSEEN, Labelled, load
+from labelled import TABLES, UNSEEN, Labelled, load
 from sklearn import metrics
 from tables import geometric_mean, parser_for, print_table
 
 import labelsieve as ls
+from labelsieve.noise import even_matrix, flip_labels
 
 # A small table may be ranked perfectly, and a ratio of 0 would make the mean 0.
 _LEAST_RATIO = 0.05
@@ -97,32 +101,44 @@ def calibration(data: Path, names) -> None:
     print_table("By p_wrong, all rows pooled: said / really wrong", header, map(deciles, NOISES))
 
 
-def _real_line(name: str, data: Path) -> tuple[float, list[str]]:
-    runs, peer = audits(name, data, "real"), best(load(name, data), "real", "precision")
-    [(_, wrong, found)], ours = runs, precision(runs)
-    scores = [f"{value:.3f}" for value in (ours, precision_with_our_proba(runs), peer)]
-    rates = f"{np.nanmean(found.p_wrong):.0%} / {wrong.mean():.0%}"
-    return ours - peer, [name, *scores, f"{ours - peer:+.3f}", rates]
-
-
-_REAL_HEADER = [
-    "Set",
-    "Ours",
-    "cleanlab, our probabilities",
-    "cleanlab's best",
-    "Lead",
-    "Revealed / true rate",
-]
-
-
-def real(data: Path, names) -> None:
-    leads, lines = zip(*(_real_line(name, data) for name in REAL), strict=True)
-    mean = ["Mean", "", "", "", f"**{np.mean(leads):+.3f}**", ""]
-    print_table("Average precision on real errors", _REAL_HEADER, [*lines, mean])
-
-
 def images(data: Path, names) -> None:
-    print_table("The same on images", _REAL_HEADER, [_real_line("cifar10n", data)[1]])
+    runs = audits("cifar10n", data, "real")
+    peer = best(load("cifar10n", data), "real", "precision")
+    cells = [f"{value:.3f}" for value in (precision(runs), precision_with_our_proba(runs), peer)]
+    header = ["Set", "Ours", "cleanlab, our probabilities", "cleanlab's best"]
+    print_table("Average precision on real errors in images", header, [["cifar10n", *cells]])
+
+
+def small(data: Path, names) -> None:
+    def blobs(rows: int, centres: list[list[float]], rate: float, seed: int):
+        random = np.random.default_rng(seed)
+        truth = random.integers(len(centres), size=rows)
+        table = np.pad(centres, ((0, 0), (0, 4)))[truth] + random.normal(size=(rows, 6))
+        return table, flip_labels(truth, even_matrix(len(centres), rate), seed), truth
+
+    def spread(table: np.ndarray, labels: np.ndarray) -> float:
+        return np.ptp([ls.audit(table, labels, seed=seed).flagged.mean() for seed in range(10)])
+
+    def f1(table: np.ndarray, labels: np.ndarray, truth: np.ndarray) -> float:
+        return metrics.f1_score(labels != truth, ls.audit(table, labels).flagged)
+
+    tables = [blobs(300, [[0, 0], [3, 0]], 0.2, seed)[:2] for seed in range(3)]
+    tables.append(blobs(300, [[0, 0], [3, 0], [0, 3]], 0.2, 0)[:2])
+    for rows in (load(name, data) for name in ("breast_cancer", "digits", "adult")):
+        tables.append((rows.table[:300], rows.labels("even20", 0)[:300]))
+    distinct = [f1(*blobs(300, [[0, 0], [5, 0]], 0.3, seed)) for seed in range(20)]
+    overlapping = [
+        ls.audit(*blobs(2000, [[0, 0], [apart, 0], [0, 6]], 0, seed)[:2]).flagged.mean()
+        for apart in (0, 0.5, 1, 2)
+        for seed in range(5)
+    ]
+    lines = [
+        ("Range of the share flagged over ten seeds, 20% even", [spread(*one) for one in tables]),
+        ("Worst F1 of 20 tables of two distinct classes, 30% even", [min(distinct)]),
+        ("Most flagged of 20 clean tables, two of three classes overlapping", [max(overlapping)]),
+    ]
+    cells = ([name, ", ".join(f"{x:.3f}" for x in found)] for name, found in lines)
+    print_table("Small or overlapping tables", ["What", "Measured"], cells)
 
 
 def classifier(data: Path, names) -> None:
@@ -154,7 +170,7 @@ def classifier(data: Path, names) -> None:
 
 
 TABLES_PRINTED = {
-    table.__name__: table for table in (ranking, flags, calibration, real, images, classifier)
+    table.__name__: table for table in (ranking, flags, calibration, small, images, classifier)
 }
 
 if __name__ == "__main__":

@@ -3,12 +3,10 @@
 import csv
 import warnings
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import numpy as np
-import polars as pl
-from cleanlab import classification, filter, multiannotator, rank
+from cleanlab import classification, filter, rank
 from labelled import Labelled
 from scipy import sparse
 from sklearn import ensemble, metrics
@@ -102,24 +100,3 @@ def figures(rows: Labelled, noise: str) -> dict[str, dict[str, float]]:
 
     means = {name: np.mean([run(name, seed) for seed in rows.seeds], axis=0) for name in MODELS}
     return {figure: {name: means[name][i] for name in MODELS} for i, figure in enumerate(FIGURES)}
-
-
-def crowdlab_error(rows: Labelled, votes: pl.DataFrame) -> float:
-    """With its best model, which learns the majority vote."""
-    wide = votes.to_pandas().pivot(index="row", columns="annotator", values="vote")
-    np.random.seed(0)  # ties in the majority are broken at random
-    majority = multiannotator.get_majority_vote_label(wide)
-
-    def measured(name: str) -> dict[str, float]:
-        found = multiannotator.get_label_quality_multiannotator(
-            wide,
-            features_and_proba(name, rows, majority)[1],
-            return_detailed_quality=False,
-            return_annotator_stats=False,
-            verbose=False,
-        )
-        return {"error": np.mean(found["label_quality"]["consensus_label"] != rows.truth)}
-
-    keys = {name: (rows.name, "votes", "0", name, rows.fingerprint(majority)) for name in MODELS}
-    place = FIGURES.index("error")
-    return min(recorded(key, partial(measured, name))[place] for name, key in keys.items())

@@ -1,4 +1,4 @@
-"""The review queue and the consensus of votes, with the trusted label as the reviewer."""
+"""The review queue, with the trusted label as the reviewer."""
 
 import http.client
 import json
@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import cleanlab_peer
 import numpy as np
 import polars as pl
-from labelled import REAL, load, votes_on
+from labelled import REAL, load
 from processes import LABELSIEVE
 from scipy import stats
 from tables import geometric_mean, parser_for, print_table
@@ -20,8 +20,7 @@ from tables import geometric_mean, parser_for, print_table
 import labelsieve as ls
 from labelsieve.review.queue import Queue
 
-SETS = (*REAL, "cifar10n")
-VOTED = ("music_genre", "income94", "leaves", "sentence_polarity", "trec_weak", "cifar10n")
+SETS = REAL
 BATCH, REVIEWS, SEEDS = 50, 300, 100
 
 
@@ -100,30 +99,6 @@ def intervals(data: Path) -> None:
     print_table(title, ["Set", "Default", "Only random"], map(line, means, means.values()))
 
 
-def consensus(data: Path) -> None:
-    from crowdkit.aggregation import DawidSkene, MajorityVote  # slow to import
-
-    def lines():
-        ratios = []
-        for rows in (load(name, data) for name in VOTED):
-            votes = votes_on(rows.name, data)
-            tasks = votes.rename(
-                {"row": "task", "annotator": "worker", "vote": "label"}
-            ).to_pandas()
-            found = [ls.audit(rows.table, votes=votes).consensus()["consensus"]]
-            found += [
-                peer.fit_predict(tasks).sort_index() for peer in (MajorityVote(), DawidSkene())
-            ]
-            errors = [np.mean(labels.to_numpy() != rows.truth) for labels in found]
-            errors.append(cleanlab_peer.crowdlab_error(rows, votes))
-            ratios.append(errors[0] / min(errors[1:]))
-            yield rows.name, *(f"{100 * error:.1f}" for error in errors), f"{ratios[-1]:.2f}"
-        yield "Geometric mean", "", "", "", "", f"**{geometric_mean(ratios):.2f}**"
-
-    header = ["Set", "Ours", "Majority", "Dawid-Skene", "CROWDLAB", "Ours over the best"]
-    print_table("Error of the consensus in %", header, lines())
-
-
 def latency(data: Path) -> None:
     rows = load("covertype", data, 100_000)
 
@@ -165,7 +140,7 @@ def latency(data: Path) -> None:
     )
 
 
-TABLES_PRINTED = {table.__name__: table for table in (wasted, intervals, consensus, latency)}
+TABLES_PRINTED = {table.__name__: table for table in (wasted, intervals, latency)}
 
 if __name__ == "__main__":
     arguments = parser_for(__doc__, TABLES_PRINTED).parse_args()

@@ -1,10 +1,9 @@
-"""Three ways to spend checks with today's tools, each with logistic regression and a forest."""
-
-from functools import cache
+"""What today's tools make of a few checks, with logistic regression or a forest."""
 
 import numpy as np
-from cleanlab import filter, rank
-from cleanlab_peer import FIGURES, MODELS, out_of_sample, recorded
+import polars as pl
+from cleanlab import filter, multiannotator, rank
+from cleanlab_peer import FIGURES, MODELS, features_and_proba, out_of_sample, recorded
 from labelled import Labelled
 
 ROUTES = ("top rows", "top rows and flags", "active learning")
@@ -12,6 +11,7 @@ BATCH = 25
 
 _MODELS = ("logistic", "forest")
 _ACTIVE_SEEDS = 3
+_measured: dict[tuple[str, str], dict] = {}  # the routes share their fits
 
 
 def checks_for(rows: Labelled) -> int:
@@ -32,27 +32,18 @@ def clean_error(rows: Labelled) -> float:
 
 def _figures(rows: Labelled, model: str, route: str) -> list[float]:
     key = (rows.name, route, "0", model, rows.fingerprint(rows.real_labels))
-    values = recorded(key, lambda: _routes(_Same(rows), model)[route])
+
+    def measure() -> dict[str, float]:
+        if (rows.name, model) not in _measured:
+            _measured[rows.name, model] = _routes(rows, model)
+        return _measured[rows.name, model][route]
+
+    values = recorded(key, measure)
     return [values[FIGURES.index(figure)] for figure in ("flagged", "error")]
 
 
-class _Same:
-    """Lets a table be the key of a cache."""
-
-    def __init__(self, rows: Labelled) -> None:
-        self.rows = rows
-
-    def __hash__(self) -> int:
-        return id(self.rows)
-
-    def __eq__(self, other: object) -> bool:
-        return hash(self) == hash(other)
-
-
-@cache
-def _routes(same: _Same, name: str) -> dict[str, dict[str, float]]:
+def _routes(rows: Labelled, name: str) -> dict[str, dict[str, float]]:
     """`flagged` stands for the share of wrong labels left."""
-    rows = same.rows
     numbers, truth, given = rows.numbers(), rows.truth[: rows.known], rows.real_labels
     known, test, count = numbers[: rows.known], numbers[rows.known :], checks_for(rows)
 
@@ -92,3 +83,30 @@ def _routes(same: _Same, name: str) -> dict[str, dict[str, float]]:
         "active learning": np.mean([actively(seed) for seed in range(_ACTIVE_SEEDS)], axis=0),
     }
     return {route: {"flagged": left, "error": error} for route, (left, error) in found.items()}
+
+
+def majority_and_crowdlab(rows: Labelled, votes: pl.DataFrame) -> list[np.ndarray]:
+    """Their labels. CROWDLAB's models learn the majority vote."""
+    wide = votes.to_pandas().pivot(index="row", columns="annotator", values="vote")
+    np.random.seed(0)  # ties in the majority are broken at random
+    found = [multiannotator.get_majority_vote_label(wide)]
+    for name in _MODELS:
+        quality = multiannotator.get_label_quality_multiannotator(
+            wide,
+            features_and_proba(name, rows, found[0])[1],
+            return_detailed_quality=False,
+            return_annotator_stats=False,
+            verbose=False,
+        )
+        found.append(quality["label_quality"]["consensus_label"].to_numpy())
+    return found
+
+
+def dawid_skene(votes: pl.DataFrame, known: np.ndarray) -> np.ndarray:
+    """It learns from the `known` classes, which are negative where there is none."""
+    import pandas
+    from crowdkit.aggregation import DawidSkene  # slow to import
+
+    tasks = votes.rename({"row": "task", "annotator": "worker", "vote": "label"}).to_pandas()
+    gold = pandas.Series(known.astype(int)).rename_axis("task")[known >= 0]
+    return DawidSkene().fit_predict(tasks, gold).sort_index().to_numpy()

@@ -6,6 +6,7 @@ from scipy.spatial.distance import cdist
 from tables_for_tests import blobs, noisy
 
 from labelsieve.detect.cross_fitting import CrossFit
+from labelsieve.detect.hidden_noise import IN_TABLES
 from labelsieve.detect.members.forest import PULLS, GrownForest
 from labelsieve.detect.members.half_precision import add_rows, to_float16
 from labelsieve.detect.members.neighbours import KRIGING, Neighbours, as_targets
@@ -78,7 +79,8 @@ def test_a_folds_labels_do_not_reach_its_second_round():
     X, truth = blobs(800, classes=2, apart=2)
     labels, rows = np.int32(noisy(truth)), np.arange(800, dtype=np.int32)
     features = Prepared.of(typed_columns(X), Targets.of(labels, 800), Choices()).features
-    fit = CrossFit(features, labels, rows, rows % 8, rows < 0, 0)
+    fit = CrossFit(features, labels, rows, rows % 8, 0)
+    fit.judge(rows < 0, IN_TABLES)
 
     def scores():
         fit._first_votes = {3: fit._first_round(3)[1]}

@@ -6,7 +6,7 @@ from scipy import sparse, special
 
 from labelsieve.compiled import zeros
 from labelsieve.compiled.lanes import WIDTH
-from labelsieve.detect.consensus import Consensus
+from labelsieve.detect.consensus import worth_of_a_vote
 from labelsieve.detect.members.linear import FOLDS, _descend
 from labelsieve.detect.stacking import posterior
 from labelsieve.detect.stacking_fit import Fit
@@ -30,7 +30,8 @@ def stacking_fit(classes, rows, is_reviewed, noise_bonus):
     trusted = random.random(rows) < 0.2 * is_reviewed
     checked = 20 * random.random((classes, classes)) if is_reviewed else None
     fit = Fit(scores, labels, trusted, checked)
-    fit.start_from(0.6 * np.eye(classes) + 0.4 * random.dirichlet(np.ones(classes), classes), 0.1)
+    fit.start_from_guesses()
+    fit.precision = fit.precision + 10 * random.random(classes)
     fit.noise_bonus = noise_bonus
     move_to(fit, fit.values / 2 + random.normal(0, 0.3, len(fit.values)))
     return fit
@@ -79,7 +80,7 @@ def test_the_worth_of_a_vote_is_the_expected_fall_in_entropy():
     joint = chances[:, :, None] * crowd  # row, true class, vote
     votes = joint.sum(axis=1)
     after = (votes * special.entr(joint / votes[:, None]).sum(axis=1)).sum(axis=1)
-    found = Consensus(chances, crowd[None], np.ones(1), crowd).worth_of_a_vote()
+    found = worth_of_a_vote(crowd, chances)
     np.testing.assert_allclose(found, (special.entr(chances).sum(axis=1) - after) / np.log(2))
 
 

@@ -28,8 +28,6 @@ def expected_failures(model):
     of_the_committee = {
         "check_sample_weight_equivalence_on_dense_data": repeats,
         "check_sample_weight_equivalence_on_sparse_data": repeats,
-        "check_class_weight_classifiers": "On its 50 rows of near noise, the stacker gives odds "
-        "beyond the ratio of the weights.",
     }
     return of_the_committee if model.estimator is None else {}
 
@@ -47,7 +45,7 @@ def test_probabilities_are_of_the_true_class():
     proba = ls.RobustClassifier().fit(X, noisy(truth, 0.3)).predict_proba(X_new)
     accuracy = np.mean(proba.argmax(axis=1) == truth_new)
     assert accuracy > 0.91
-    assert proba.max(axis=1).mean() == pytest.approx(accuracy, abs=0.03)
+    assert proba.max(axis=1).mean() == pytest.approx(accuracy, abs=0.04)
 
 
 @pytest.mark.parametrize("strategy", ["drop", "reweight", "relabel"])

@@ -45,6 +45,7 @@ def test_the_audit_writes_every_row_ranked(tmp_path):
         evidence["near_ticket"].to_list()
         == TABLE["ticket"].gather(evidence["near_row"].cast(int)).to_list()
     )
+    del summary["answers_digest"]
     assert (
         json.loads(run("audit", "tickets.csv", "--label", "label", "--out", "out", "--json").stdout)
         == summary

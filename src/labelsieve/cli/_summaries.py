@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from labelsieve.online.learning.summary import StreamSummary
     from labelsieve.review.session import Standing
     from labelsieve.review.summary import AuditSummary
-    from labelsieve.training.train import TrainingSummary
 
 _EVENTS_SHOWN = _CLASSES_SHOWN = 3  # to keep the summary short; --json has them all
 _MEASURES = {
@@ -49,10 +48,17 @@ def print_audit(summary: "AuditSummary") -> None:
 
 
 def _audit_accuracy(summary: "AuditSummary") -> str:
+    text = (
+        f"On unseen rows the features predict {summary.accuracy_given:.1%} of the given labels "
+        f"(guessing: {summary.accuracy_of_guessing:.1%})"
+    )
     if summary.accuracy_interval is None:
-        return _accuracy(summary)
+        return f"{text}."
     low, high = summary.accuracy_interval
-    return f"{_accuracy(summary)} The random checks put that between {low:.0%} and {high:.0%}."
+    return (
+        f"{text}, and an estimated {summary.accuracy_estimated:.1%} of the true classes. The "
+        f"random checks put that between {low:.0%} and {high:.0%}."
+    )
 
 
 def print_standing(standing: "Standing") -> None:
@@ -76,34 +82,6 @@ def print_standing(standing: "Standing") -> None:
     if standing.disputed:
         lines.append(f"Rows on which reviewers disagree, which come next: {standing.disputed:,}.")
     click.echo("\n".join(lines), err=True)
-
-
-def print_training(summary: "TrainingSummary") -> None:
-    wrong = "" if summary.flagged is None else f", of which {summary.flagged:,} seem wrong"
-    click.echo(
-        f"Learned {len(summary.classes):,} classes from {summary.labelled:,} labelled rows{wrong}."
-        f"\n{_accuracy(summary)}",
-        err=True,
-    )
-    if gain := summary.gain:
-        verdict = "No gain is shown" if gain.low <= 0 else "They help"
-        click.echo(
-            f"On {gain.rows:,} randomly checked rows, which were held out, a model is right in "
-            f"{gain.before:.1%} without the {summary.trusted:,} answers and in {gain.after:.1%} "
-            f"with them.\n{verdict}: the change is {100 * gain.low:+.1f} to "
-            f"{100 * gain.high:+.1f} points (95% interval).",
-            err=True,
-        )
-
-
-def _accuracy(summary: "AuditSummary | TrainingSummary") -> str:
-    text = (
-        f"On unseen rows the features predict {summary.accuracy_given:.1%} of the given labels "
-        f"(guessing: {summary.accuracy_of_guessing:.1%})"
-    )
-    if summary.accuracy_estimated is None:
-        return f"{text}."
-    return f"{text}, and an estimated {summary.accuracy_estimated:.1%} of the true classes."
 
 
 def _mistakes(summary: "StreamSummary") -> list[str]:

@@ -9,7 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from labelsieve.compiled import Integers
-from labelsieve.detect.consensus import Consensus, Votes, consensus
+from labelsieve.detect.consensus import Votes, accuracies, confusions, consensus
+from labelsieve.detect.transition import Matrix
 from labelsieve.errors import InputError
 from labelsieve.io import NO_LABEL, Targets, check_row_count, find_column, label_codes
 from labelsieve.metrics import chance_agreement
@@ -19,6 +20,7 @@ COLUMNS = ("row", "annotator", "vote")
 _THE_LABEL = "(the label)"
 _MOST_CELLS = 20_000_000  # 160 MB for each table of doubles that the consensus keeps
 _CONFUSIONS = 3  # as many as fit in a cell of annotators.csv
+_LEAST_SHARE = 0.05  # of a class; a rarer confusion is a slip
 _SLIGHT_KAPPA = 0.2  # the top of "slight agreement" on the scale of Landis and Koch (1977)
 
 
@@ -27,7 +29,7 @@ class Annotator:
     name: str
     votes: int
     accuracy: float | None  # on the true classes, by estimate; None with no votes
-    confusions: list[tuple[str, str, float]]  # true class, vote, and share of that class
+    confusions: list[tuple[str, str, float]]  # consensus, vote, and share of such rows
 
 
 @dataclass(frozen=True)
@@ -73,9 +75,8 @@ class Annotations:
         given = given if np.any(given != NO_LABEL) else _majority(counted, seed)
         return cls(Targets(both.classes, given), counted, people, notes)
 
-    def consensus(self, known: Integers | None = None) -> Consensus:
-        nothing = np.full(self.votes.shape[0], NO_LABEL, np.int32)
-        return consensus(self.votes, self.proba, nothing if known is None else known)
+    def consensus(self) -> Matrix:
+        return consensus(self.votes, self.proba)
 
     def has_votes(self) -> NDArray[np.bool_]:
         """For each row, whether an annotator voted on it."""
@@ -90,28 +91,27 @@ class Annotations:
         """What the votes say without the features."""
         labels = _majority(self.votes, seed)
         if not self.votes.are_mostly_rules():
-            labels = np.where(labels == NO_LABEL, NO_LABEL, self.consensus().chances.argmax(axis=1))
+            labels = np.where(labels == NO_LABEL, NO_LABEL, self.consensus().argmax(axis=1))
         names = [*self.targets.classes.tolist(), None]
         return Targets.of([names[label] for label in labels], None)
 
-    def annotators(self, known: Integers) -> list[Annotator]:
-        found, classes = self.consensus(known), list(map(str, self.targets.classes.tolist()))
-        counts, rated = np.bincount(self.votes.annotators, minlength=len(self.names)), []
-        for name, count, accuracy, matrix in zip(
-            self.names, counts.tolist(), found.accuracies.tolist(), found.confusions, strict=True
-        ):
-            wrong = matrix * (1 - np.eye(len(classes))) * bool(count)
-            worst = (
-                divmod(int(cell), len(classes))
-                for cell in np.argsort(-wrong, axis=None)[:_CONFUSIONS]
-            )
-            mixed = [
-                (classes[k], classes[j], round(wrong[k, j].item(), 3))
-                for k, j in worst
-                if wrong[k, j] >= 0.05
-            ]
-            rated.append(Annotator(name, count, round(accuracy, 4) if count else None, mixed))
+    def annotators(self, chances: Matrix) -> list[Annotator]:
+        classes = list(map(str, self.targets.classes.tolist()))
+        found = accuracies(self.votes, chances).tolist(), confusions(self.votes, chances)
+        rated = [
+            Annotator(name, count, round(accuracy, 4) if count else None, _worst(seen, classes))
+            for name, accuracy, seen in zip(self.names, *found, strict=True)
+            for count in [int(seen.sum())]
+        ]
         return sorted(rated, key=lambda annotator: (annotator.accuracy is None, annotator.accuracy))
+
+
+def _worst(seen: Matrix, classes: list[str]) -> list[tuple[str, str, float]]:
+    """The commonest of the votes that went against the consensus."""
+    wrong, shares = seen * (1 - np.eye(len(seen))), seen / seen.sum(axis=1, keepdims=True).clip(1)
+    cells = np.argwhere((wrong > 0) & (shares >= _LEAST_SHARE))
+    worst = cells[np.argsort(-wrong[tuple(cells.T)], kind="stable")[:_CONFUSIONS]].tolist()
+    return [(classes[k], classes[j], round(shares[k, j].item(), 3)) for k, j in worst]
 
 
 def _columns(frame: Any) -> tuple[NDArray[np.int64], Any, list[Any]]:

@@ -57,33 +57,16 @@ class Votes:
         return pair_counts(self.rows, self.labels, self.shape[0], self.shape[2])
 
 
-@dataclass(frozen=True)
-class Consensus:
-    chances: Matrix  # row, true class
-    confusions: Matrix  # annotator, true class, label
-    accuracies: Matrix  # NaN with no votes
-    crowd: Matrix  # the transition matrix of all votes together
-
-    def worth_of_a_vote(self) -> Matrix:
-        """What one more vote is expected to tell of each row's class, in bits."""
-        votes = special.entr(self.chances @ self.crowd).sum(axis=1)
-        return np.maximum(votes - self.chances @ special.entr(self.crowd).sum(axis=1), 0) / np.log(
-            2
-        )
-
-
-def consensus(votes: Votes, proba: Matrix | None, known: Codes) -> Consensus:
-    """`proba` must be out-of-fold. `known` has a row's trusted class, or is negative."""
+def consensus(votes: Votes, proba: Matrix | None) -> Matrix:
+    """Row, true class. `proba` must be out-of-fold."""
     matrix, tallies, classes = votes.matrix(), votes.tallies(), votes.shape[2]
     counts = tallies.sum(axis=1, keepdims=True)
     weights = 1 / (1 + _VOTE_CORRELATION * np.maximum(counts - 1, 0))
     prior = np.log(tallies.sum(axis=0) + 1 if proba is None else proba + _LEAST_CHANCE)
     chances = (tallies + special.softmax(prior, axis=-1)) / (counts + 1)
-    trusted = np.flatnonzero(known >= 0)
-    chances[trusted] = np.eye(classes)[known[trusted]]
     for _ in range(_ROUNDS):
-        seen = (matrix.T @ chances).reshape(-1, classes, classes).transpose(0, 2, 1)
-        expected, accuracies, crowd = _rated(seen)
+        seen = _seen(matrix, chances)
+        expected = _rated(seen)[0]
         shares = (chances.sum(axis=0)[:, None] + 1) / (len(chances) + classes)
         # What a vote says is read from the classes of the rows that got it. That also suits a
         # rule, which has one label and speaks by whether it fires.
@@ -91,20 +74,38 @@ def consensus(votes: Votes, proba: Matrix | None, known: Codes) -> Consensus:
         log_ratios = np.log((seen + _PRIOR_VOTES_A_CLASS * imagined) / shares)
         evidence = matrix @ log_ratios.transpose(0, 2, 1).reshape(-1, classes)
         chances = special.softmax(prior + weights * evidence, axis=1)
-        chances[trusted] = np.eye(classes)[known[trusted]]
-    confusions = (seen + _PRIOR_VOTES_A_CLASS * expected) / (
-        seen.sum(axis=2, keepdims=True) + _PRIOR_VOTES_A_CLASS
-    )
-    return Consensus(
-        chances, confusions, np.where(seen.any(axis=(1, 2)), accuracies, np.nan), crowd
-    )
+    return chances
+
+
+def accuracies(votes: Votes, chances: Matrix) -> Matrix:
+    """Of each annotator, if the rows have these chances."""
+    return _rated(_seen(votes.matrix(), chances))[1]
+
+
+def confusions(votes: Votes, chances: Matrix) -> Matrix:
+    """Annotator, class, label: the votes on the rows whose consensus is that class."""
+    return _seen(votes.matrix(), np.eye(chances.shape[1])[chances.argmax(axis=1)])
+
+
+def crowd_matrix(votes: Votes, chances: Matrix) -> Matrix:
+    """The transition matrix of all votes together."""
+    return _rated(_seen(votes.matrix(), chances))[2]
+
+
+def worth_of_a_vote(crowd: Matrix, chances: Matrix) -> Matrix:
+    """What one more vote is expected to tell of each row's class, in bits."""
+    spread = special.entr(chances @ crowd).sum(axis=1)
+    return np.maximum(spread - chances @ special.entr(crowd).sum(axis=1), 0) / np.log(2)
+
+
+def _seen(matrix: sparse.csr_array, chances: Matrix) -> Matrix:
+    """The expected votes by annotator, true class and label."""
+    classes = chances.shape[1]
+    return (matrix.T @ chances).reshape(-1, classes, classes).transpose(0, 2, 1)
 
 
 def _rated(seen: Matrix) -> tuple[Matrix, Matrix, Matrix]:
-    """From the expected votes by annotator, true class and label.
-
-    Gives the matrix that each annotator's accuracy implies, those accuracies, and the crowd's.
-    """
+    """The matrix that each annotator's accuracy implies, those accuracies, and the crowd's."""
     classes, totals, right = seen.shape[1], seen.sum(axis=(1, 2)), np.einsum("akk->a", seen)
     together = seen.sum(axis=0) + 1 / classes
     wrong = together * (1 - np.eye(classes))

@@ -1,166 +1,136 @@
 """Learn from a reviewer's answers what the true classes of the other rows are.
 
-A softmax regression corrects the audit's own chances. It sees what each member said, the label,
-the answers of nearby rows, and the features, alone and together with the label. So a rule that
-mislabels one kind of row is found from a few examples.
+A Gaussian process classifier corrects the logits of the audit. A few weights learn how far to trust
+the audit, the label and each member, and a kernel carries each answer to the rows that are like it.
+So a rule that mislabels one kind of row is found from a few examples.
 """
+
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse, special
+from scipy import special
 
 from labelsieve.compiled import Floats, Integers, one_blas_thread, stretches
 from labelsieve.detect.findings import Findings
+from labelsieve.detect.similarity import Rows, Similarity
 
-Rows = NDArray[np.intp]
+Chances = NDArray[np.float64]
 
-# How far each kind of weight is expected to lie from 0. Terms are many and small, so theirs more.
-_CLUE_SIZE, _FEATURE_SIZE, _TERM_SIZE = 0.35, 0.7, 2.8
-# The first answers are the oddest rows, and alone must not overturn the audit.
-_ANSWERS_TO_BELIEVE = 20
-_LEAST_CHANCE = 1e-4  # a softer logarithm, in which a sure audit can still be overruled
-_STEPS = 25  # of L-BFGS: each costs a reviewer time before the ranking is new
-_MOST_WEIGHTS = 200_000  # bounds the cost of a step on wide tables of many classes
-_CELLS_AT_ONCE = 2**19  # a few megabytes of scratch for each thread
+# The prior, wide enough for a few dozen answers to overrule the audit. On real errors the audit is
+# too sure, so its logits count for less. The deviations are of the weights of the clues.
+_TRUST_IN_AUDIT, _OF_AUDIT, _OF_LABEL, _OF_MEMBER, _OF_VOTES = 0.6, 0.6, 2.4, 0.4, 2.0
+_SOFTENING = 1.2  # stands in for an average over the weights, which is less sure than their mode
+_ANSWERS_TO_BELIEVE = 6  # the correction has half the say after so many, and one slip little
+_LEAST_CHANCE = 1e-5  # a softer logarithm, in which a sure audit can still be overruled
 _TRUST_IN_COPY = 0.9  # a judgement: enough to flag the copy, and short of certain
 
-
-def corrected(findings: Findings, answers: Integers) -> NDArray[np.float64]:
-    """Each row's chances of the true classes. `answers` is negative where none is known."""
-    known, chances = np.flatnonzero(answers >= 0), findings.verdicts.posterior.copy()
-    taught = known[findings.verdicts.given[known] >= 0]
-    if len(taught):
-        with one_blas_thread():
-            model = _Correction(findings, answers, taught)
-            rows = np.flatnonzero((findings.verdicts.given >= 0) & (answers < 0))
-            for part in stretches(len(rows), _CELLS_AT_ONCE // max(chances.shape[1], model.width)):
-                chances[rows[part]] = model.chances(rows[part])
-    # Equal features can hide different truths, so a copy's answer is strong evidence and no more.
-    copies, of_copy = findings.verdicts.copies, np.full(len(answers), -1)
-    of_copy[copies[known]] = answers[known]
-    rows = np.flatnonzero(of_copy[copies] >= 0)
-    chances[rows] *= 1 - _TRUST_IN_COPY
-    chances[rows, of_copy[copies[rows]]] += _TRUST_IN_COPY
-    return chances
+_STEPS = 40  # of L-BFGS: each costs a reviewer time before the ranking is new
+_MOST_LANDMARKS, _MOST_WEIGHTS = 1500, 100_000  # further answers are learned through these
+_JITTER = 1e-2  # keeps the kernel of equal rows invertible in single precision
+_CELLS_AT_ONCE = 2**16  # keeps the scratch in the cache
 
 
-class _Correction:
-    def __init__(self, findings: Findings, answers: Integers, rows: Rows) -> None:
-        self._verdicts, self._detector, self._answers = (
-            findings.verdicts,
-            findings.detector,
-            answers,
-        )
-        self._classes = self._verdicts.proba.shape[1]
-        blocks = self._features(rows)
-        used = np.concatenate([block.indices for block in blocks])
-        self.width = max(32, min(len(used) // len(rows), _CELLS_AT_ONCE) // 4)
-        counts = np.bincount(used, minlength=blocks[0].shape[1])
-        shared = np.flatnonzero(counts > 1)
-        most = _MOST_WEIGHTS // (self._classes + 1)
-        kept = np.sort(shared[np.argsort(-counts[shared], kind="stable")[:most]])
-        self._places = np.full(len(counts), len(kept), np.int32)  # the last has no weights
-        self._places[kept] = np.arange(len(kept))
-        self._kept_count = len(kept)
-        start, clues = self._clues(rows)
-        features = sparse.csr_array(sum(self._kept(blocks)))[:, : len(kept)]
-        given = self._verdicts.given[rows]
-        own, true = (np.arange(len(rows)), given), (np.arange(len(rows)), answers[rows])
+class Corrector:
+    def __init__(self, findings: Findings) -> None:
+        self._findings, self._verdicts = findings, findings.verdicts
 
-        caution = 1 + _ANSWERS_TO_BELIEVE / len(rows)
+    @cached_property
+    def _similarity(self) -> Similarity:
+        return Similarity.of(self._findings)
 
-        def loss(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-            self._weights = weights
-            logs = special.log_softmax(self._logits(start, clues, [features], given), axis=1)
-            errors = np.exp(logs)
-            errors[true] -= 1
-            by_feature = features.T @ np.c_[errors, errors[own] * _FEATURE_SIZE]
-            slope = np.r_[np.tensordot(clues, errors, 2), by_feature.ravel()]
-            return float(
-                caution * weights @ weights / 2 - logs[true].sum(dtype=float)
-            ), caution * weights + slope
+    @cached_property
+    def _tallies(self) -> Floats | None:
+        """Each row's share of votes for each class."""
+        if (annotations := self._findings.annotations) is None:
+            return None
+        tallies = annotations.votes.tallies()
+        return (tallies / np.maximum(tallies.sum(axis=1, keepdims=True), 1)).astype(np.float32)
 
-        from scipy import optimize  # slow to import
+    def chances(self, answers: Integers) -> Chances:
+        """Each row's, of the true classes. `answers` is negative where none is known."""
+        known, chances = np.flatnonzero(answers >= 0), self._verdicts.posterior.copy()
+        is_judged = self._verdicts.given >= 0
+        if self._tallies is not None:
+            is_judged |= self._tallies.any(axis=1)
+        if len(taught := known[is_judged[known]]):
+            with one_blas_thread():
+                corrected = self._corrected(taught, answers[taught])
+            np.copyto(chances, corrected, where=(is_judged & (answers < 0))[:, None])
+        # Equal features can hide different truths, so a copy's answer is strong evidence, no more.
+        copies, of_copy = self._verdicts.copies, np.full(len(answers), -1)
+        of_copy[copies[known]] = answers[known]
+        rows = np.flatnonzero(of_copy[copies] >= 0)
+        chances[rows] *= 1 - _TRUST_IN_COPY
+        chances[rows, of_copy[copies[rows]]] += _TRUST_IN_COPY
+        return chances
 
-        size = len(clues) + len(kept) * (self._classes + 1)
-        options = {"maxiter": _STEPS, "maxcor": 5, "ftol": 1e-5}
-        self._weights = optimize.minimize(
-            loss, np.zeros(size), jac=True, method="L-BFGS-B", options=options
-        ).x
-        self._weights = np.r_[self._weights, np.zeros(self._classes + 1)]
+    def _corrected(self, rows: Rows, answers: Integers) -> Chances:
+        from scipy import linalg  # slow to import
 
-    def chances(self, rows: Rows) -> NDArray[np.float64]:
-        features, given = self._kept(self._features(rows)), self._verdicts.given[rows]
-        return special.softmax(
-            self._logits(*self._clues(rows), features, given).astype(float), axis=1
-        )
+        count, classes = self._verdicts.proba.shape
+        most = min(len(rows), _MOST_LANDMARKS, _MOST_WEIGHTS // classes)
+        places = np.linspace(0, len(rows) - 1, most).astype(int)
+        kernel = self._similarity.between(rows, rows[places]).astype(float)
+        kernel[places, np.arange(most)] += _JITTER
+        root = linalg.cholesky(kernel[places], lower=True)
+        basis = linalg.solve_triangular(root, kernel.T, lower=True).T.astype(np.float32)
+        of_clues, of_basis = _fitted(self._clues(rows), basis, answers)
+        of_rows = linalg.solve_triangular(root.T, of_basis).astype(np.float32)
+        logits = self._similarity.times(rows[places], of_rows)
+        say, chances = 1 - 0.5 ** (len(rows) / _ANSWERS_TO_BELIEVE), np.empty((count, classes))
+        for part in stretches(count, 1 + _CELLS_AT_ONCE // classes):
+            clues = self._clues(part)
+            learned = logits[part] + _TRUST_IN_AUDIT / _OF_AUDIT * clues[0]
+            learned += np.tensordot(of_clues, clues, 1)
+            mixed = say * learned / _SOFTENING + (1 - say) * clues[0] / _OF_AUDIT
+            chances[part] = special.softmax(mixed.astype(float), axis=1)
+        return chances
 
-    def _logits(
-        self, start: Floats, clues: Floats, features: list[sparse.csr_array], given: Integers
-    ) -> Floats:
-        """Each feature has a weight for each class, and a last one for the row's own label."""
-        weights = self._weights.astype(np.float32)
-        by_feature = weights[len(clues) :].reshape(-1, self._classes + 1)
-        pulls = np.add.reduce([block @ by_feature for block in features])
-        logits = start + np.tensordot(weights[: len(clues)], clues, 1) + pulls[:, :-1]
-        logits[np.arange(len(given)), given] += pulls[:, -1] * _FEATURE_SIZE
-        return logits
-
-    def _clues(self, rows: Rows) -> tuple[Floats, Floats]:
-        """The logits with no answers; and further ones by clue, row and class."""
-        verdicts, detector = self._verdicts, self._detector
-        label = np.eye(self._classes, dtype=np.float32)[verdicts.given[rows]]
-        is_assessed = ~verdicts.unassessed_classes[verdicts.given[rows], None]
+    def _clues(self, rows: Rows | slice) -> Floats:
+        """Clue, row, class, each times the deviation of its weight. The first is the audit."""
+        verdicts, detector = self._verdicts, self._findings.detector
+        given = verdicts.given[rows]
+        label = given[:, None] == np.arange(verdicts.proba.shape[1])
         chances = np.where(
-            is_assessed, verdicts.posterior[rows], (label + verdicts.proba[rows]) / 2
+            verdicts.unassessed_classes[given, None],
+            (label + verdicts.proba[rows]) / 2,
+            verdicts.posterior[rows],
         )
-        proba, logs = verdicts.proba[rows], np.log(chances + 1e-9)
-        sureness = proba.max(axis=1, keepdims=True) - 0.7
-        # The factors bring each clue to about the size of a member's scores.
-        clues: list[NDArray[np.floating]] = [
-            logs / 3,
-            np.log(chances + _LEAST_CHANCE) / 3,
-            np.log(proba + _LEAST_CHANCE) / 3,
-        ]
-        clues += [3 * label, 3 * label * sureness]
+        clues = [_OF_AUDIT * np.log(chances + _LEAST_CHANCE), _OF_LABEL * label]
         if detector is not None:
-            clues += list(detector.scores.take(rows, axis=2).transpose(0, 2, 1))
-            clues.append(4 * self._surprises(rows, detector.neighbours[rows]))
-        return logs.astype(np.float32), np.array(clues, np.float32) * np.float32(_CLUE_SIZE)
+            clues += list(np.float32(_OF_MEMBER) * detector.scores[..., rows].transpose(0, 2, 1))
+        if self._tallies is not None:
+            clues.append(_OF_VOTES * self._tallies[rows])
+        return np.array(clues, np.float32)
 
-    def _surprises(self, rows: Rows, nearest: Integers) -> NDArray[np.float64]:
-        """How the answers of the nearest rows differed from what the audit expected of them."""
-        places, ranks = np.nonzero((nearest >= 0) & (self._answers[nearest] >= 0))
-        others, weights = nearest[places, ranks], 1 / np.sqrt(1 + ranks)
-        surprises = np.eye(self._classes)[self._answers[others]] - self._verdicts.posterior[others]
-        weighing = sparse.csr_array(
-            (weights, (places, np.arange(len(places)))), shape=(len(rows), len(places))
+
+def _fitted(clues: Floats, basis: Floats, answers: Integers) -> tuple[Floats, Floats]:
+    """The likeliest weights of the clues, and of the basis for each class. Their prior is white."""
+    from scipy import optimize  # slow to import
+
+    start, true = _TRUST_IN_AUDIT / _OF_AUDIT * clues[0], (np.arange(len(answers)), answers)
+    count, shape = len(clues), (basis.shape[1], clues.shape[2])
+    # The clues are far stiffer than the basis, which would slow the descent.
+    scales = np.r_[
+        (1 + 0.1 * clues.var(axis=2).sum(axis=1)) ** -0.5, np.ones(shape[0] * shape[1])
+    ].astype(np.float32)
+
+    def parts(values: Chances) -> tuple[Floats, Floats]:
+        weights = scales * values.astype(np.float32)
+        return weights[:count], weights[count:].reshape(shape)
+
+    def loss(values: Chances) -> tuple[float, Chances]:
+        of_clues, of_basis = parts(values)
+        logits = start + np.tensordot(of_clues, clues, 1) + basis @ of_basis
+        logs, weights = special.log_softmax(logits, axis=1), scales * values
+        errors = np.exp(logs)
+        errors[true] -= 1
+        slope = weights + np.concatenate(
+            [np.tensordot(clues, errors, 2), (basis.T @ errors).ravel()]
         )
-        return weighing @ surprises / (1 + weighing.sum(axis=1))[:, None]
+        return weights @ weights / 2 - logs[true].sum(dtype=float), scales * slope
 
-    def _kept(self, blocks: list[sparse.csr_array]) -> list[sparse.csr_array]:
-        """Renumbering the columns takes a fraction of the time that selecting them would."""
-        return [
-            sparse.csr_array(
-                (block.data, self._places.take(block.indices), block.indptr),
-                shape=(block.shape[0], self._kept_count + 1),
-            )
-            for block in blocks
-        ]
-
-    def _features(self, rows: Rows) -> list[sparse.csr_array]:
-        """Parts of one matrix: the label, the features, and those again for each label."""
-        given, classes = self._verdicts.given[rows], self._classes
-        parts = [(np.full(len(rows), _FEATURE_SIZE, np.float32), given, np.arange(len(rows) + 1))]
-        width = 0
-        if self._detector is not None:
-            plain = self._detector.sparse_rows(rows)
-            width, terms = plain.shape[1], self._detector.prepared.features.terms.shape[1]
-            plain.data *= np.float32(_FEATURE_SIZE)
-            if terms:
-                plain.data[plain.indices >= width - terms] *= np.float32(_TERM_SIZE)
-            columns = plain.indices + classes
-            by_label = columns + np.repeat((1 + given) * width, np.diff(plain.indptr))
-            parts += [(plain.data, some, plain.indptr) for some in (columns, by_label)]
-        shape = (len(rows), classes + width * (classes + 1))
-        return [sparse.csr_array(part, shape=shape) for part in parts]
+    options = {"maxiter": _STEPS, "maxcor": 8, "ftol": 1e-5}
+    first = np.zeros(len(scales))
+    return parts(optimize.minimize(loss, first, jac=True, method="L-BFGS-B", options=options).x)

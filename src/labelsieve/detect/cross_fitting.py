@@ -6,6 +6,7 @@ row's label would shape its neighbours' corrections, and come back to vouch for 
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from scipy import special
 
 from labelsieve.compiled import Floats, Integers, anywhere, in_threads
 from labelsieve.detect.committee import Committee, member_scores, vote_shares
+from labelsieve.detect.explanations import Explanations, Judged
+from labelsieve.detect.hidden_noise import HiddenNoise
 from labelsieve.detect.members.bayes import fit_bayes
 from labelsieve.detect.members.bins import Bins
 from labelsieve.detect.members.densities import Densities
@@ -24,58 +27,60 @@ from labelsieve.detect.members.neighbours import Neighbours, as_targets
 from labelsieve.detect.members.search import Index
 from labelsieve.detect.members.space import Layout, Space
 from labelsieve.detect.stacking import (
-    first_stacker,
-    later_stacker,
+    Stacker,
+    correcting_stacker,
     posterior,
-    proven_stacker,
+    taught_stacker,
     unmixing,
 )
+from labelsieve.detect.stacking_fit import Mask
+from labelsieve.detect.transition import Matrix
 from labelsieve.features.encoder import Features
 
 
 class CrossFit:
-    """`proba` has each row's out-of-sample chances of the true classes.
+    """Its members are fitted at once, and stacked by either `judge` or `learn`.
 
-    `scores` has what each member makes of each class and row, standardised.
+    Then `proba` has each row's out-of-sample chances of the true classes, and `scores` what each
+    member makes of each class and row, standardised.
     """
 
     def __init__(
-        self,
-        features: Features,
-        labels: Integers,
-        groups: Integers,
-        folds: Integers,
-        trusted: NDArray[np.bool_],
-        seed: int,
-        checked: NDArray[np.float64] | None = None,
+        self, features: Features, labels: Integers, groups: Integers, folds: Integers, seed: int
     ) -> None:
-        self._labels, self._folds, self._trusted = labels, folds, trusted
-        self._classes = int(labels.max()) + 1
+        self._labels, self._folds, self._classes = labels, folds, int(labels.max()) + 1
         self._members = [
             np.flatnonzero(folds == k).astype(np.int32) for k in range(folds.max() + 1)
         ]
         self._given = as_targets(np.eye(self._classes, dtype=np.float32)[labels])
         self._fit_members(features, groups, seed)
 
+    def judge(self, trusted: Mask, hidden: HiddenNoise, checked: Matrix | None = None) -> Judged:
+        """Where the labels are all that is known."""
+        labels, self._trusted = self._labels, trusted
         firsts, self._first_votes = zip(*self._by_fold(self._first_round), strict=True)
         votes = self._in_row_order(firsts)
         del firsts
         linear = special.softmax(self._linear_scores.transpose(1, 2, 0), axis=1)
-        shares = np.concatenate([votes, linear])
-        self._unmixing = unmixing(shares, labels)
-        shares = self._unmixing @ shares
-        first, proof = first_stacker(shares, labels, trusted, checked)
+        self._unmixing = unmixing(np.concatenate([votes, linear]), labels)
         # The linear model cannot hide a second fold, so only the votes correct labels.
-        self._correcting = later_stacker(shares[: len(votes)], labels, trusted, first, checked)
-        vote_count = len(votes)
-        del votes, linear, shares
+        self._correcting = correcting_stacker(self._unmixing @ votes, labels, trusted, checked)
+        del votes, linear
 
         scores = self._in_row_order(self._by_fold(self._second_round))
         del self._first_votes
-        self.stacker = proven_stacker(
-            scores, scores[vote_count:], labels, trusted, first, proof, checked
-        )
-        self.proba = self.stacker.proba(scores)
+        explanations = Explanations.of(scores, labels, trusted, checked)
+        judged = explanations.judged(scores, labels, trusted, hidden)
+        self._stack(explanations.stacker(), scores)
+        return judged
+
+    def learn(self, chances: Floats, matrix: Matrix) -> None:
+        """Where a review has given each row's chances, and the labels are the likeliest classes."""
+        scores = self._in_row_order(self._by_fold(partial(self._scores, corrected=chances)))
+        self._stack(taught_stacker(scores, self._labels, chances, matrix), scores)
+
+    def _stack(self, stacker: Stacker, scores: Floats) -> None:
+        self.stacker, self.proba = stacker, stacker.proba(scores)
         scores -= scores.mean(axis=1, keepdims=True)
         self.scores = np.array([some / (some.std() + 1e-3) for some in scores], np.float16)
 
@@ -126,8 +131,10 @@ class CrossFit:
         return corrected
 
     def _second_round(self, fold: int) -> Floats:
-        rows, others, corrected = self._members[fold], self._folds != fold, self._corrected(fold)
-        targets = as_targets(corrected)
+        return self._scores(fold, self._corrected(fold))
+
+    def _scores(self, fold: int, corrected: Floats) -> Floats:
+        rows, others, targets = self._members[fold], self._folds != fold, as_targets(corrected)
         return member_scores(
             self._forest.votes(targets, fold, rows),
             self.neighbours.means(targets, self._classes, rows),

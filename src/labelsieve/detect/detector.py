@@ -10,17 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from labelsieve.compiled import Floats, Integers, one_blas_thread, stretches
-from labelsieve.detect import grouping, timeline
+from labelsieve.detect import grouping, hidden_noise, timeline
 from labelsieve.detect.committee import Committee
 from labelsieve.detect.cross_fitting import CrossFit
-from labelsieve.detect.members.bins import Bins
 from labelsieve.detect.near_copies import near_copies
-from labelsieve.detect.stacking import final_posterior
-from labelsieve.detect.transition import joint_counts
-from labelsieve.detect.verdicts import Verdicts, informative_posterior
+from labelsieve.detect.transition import joint_counts, summed_by
+from labelsieve.detect.verdicts import Chances, Verdicts, are_predictable, informative_posterior
 from labelsieve.errors import InputError
 from labelsieve.features.preparing import Choices, Prepared
 from labelsieve.io import NO_LABEL, Targets, Typed
@@ -75,7 +72,6 @@ class Detector:
     points: Floats  # each row's place in the space of the neighbours
     neighbours: Integers  # row, rank: the nearest outside its group, then -1
     scores: NDArray[np.float16]  # member, class, row; out of fold
-    bins: Bins
     axis_scales: Floats
     telling: list[Hashable]  # the columns worth showing, the best first
 
@@ -87,13 +83,9 @@ class Detector:
         neighbours = np.where(judgement.verdicts.given[:, None] != NO_LABEL, found[places], -1)
         return cls(
             *(prepared, judgement.grouping, fit.points[places], neighbours),
-            *(fit.scores.take(places, axis=2), fit.bins, fit.space.axis_scales),
+            *(fit.scores.take(places, axis=2), fit.space.axis_scales),
             _telling_columns(prepared, fit.gains),
         )
-
-    def sparse_rows(self, rows: Rows) -> sparse.csr_array:
-        """The features as a linear model takes them."""
-        return self.bins.rows(self.prepared.features[rows], self.points[rows] * self.axis_scales)[1]
 
     def nearest(self, rows: NDArray[np.integer]) -> Integers:
         """Row, rank; -1 for none. Texts that share words are put first."""
@@ -105,9 +97,35 @@ class Detector:
             found[part] = np.take_along_axis(some, np.argsort(-likeness, kind="stable"), axis=1)
         return found[:, :_SHOWN]
 
-    def refitted(self, targets: Targets, checked: Checked, seed: int) -> Judgement:
-        """To other labels of the same rows."""
-        return _cross_fitted(self.prepared, self.grouping, targets, checked, seed)
+    def taught(
+        self, targets: Targets, chances: Chances, original: Integers, seed: int
+    ) -> Judgement:
+        """Fitted again, to each labelled row's `chances`. The `original` labels give the noise."""
+        prepared, apart, given = self.prepared, self.grouping, targets.given
+        rows, places = _without_copies(apart.copies, given)
+        own, classes, groups = chances[rows], len(targets.classes), apart.groups[rows]
+        labels = own.argmax(axis=1).astype(np.int32)
+        for lost in np.setdiff1d(given[rows], labels):  # the members need rows of every class
+            labels[given[rows] == lost] = lost
+        labels = labels if len(np.unique(labels)) == classes else given[rows]
+        folds, had = grouping.folds_of(groups, labels, seed), original[rows] != NO_LABEL
+        joint = summed_by(original[rows][had], own[had], classes).T + 1e-9 * np.eye(classes)
+        with one_blas_thread():
+            fit = CrossFit(prepared.features[rows], labels, groups, folds, seed)
+            fit.learn(own.astype(np.float32), joint / joint.sum(axis=1, keepdims=True))
+        proba = fit.proba.astype(float)
+        verdicts = Verdicts.of(
+            *(given, proba[places], own[places], apart.copies),
+            grouping.unassessable(labels, folds, classes),
+            are_predictable(proba, labels, np.zeros(len(labels), bool)),
+            None,
+        )
+        return Judgement(prepared, apart, verdicts, rows, places, fit)
+
+    def refitted(self, targets: Targets, seed: int) -> Judgement:
+        """As it was at first, but with all its members."""
+        nothing = Checked(np.zeros(len(targets.given), bool))
+        return _cross_fitted(self.prepared, self.grouping, targets, nothing, seed)
 
 
 def check_size(targets: Targets) -> None:
@@ -178,20 +196,18 @@ def _cross_fitted(
     folds = grouping.folds_of(groups, labels, seed)
     is_unassessed = grouping.unassessable(labels, folds, classes)
     is_settled = is_trusted | is_unassessed[labels]
+    is_text = features.terms.shape[1] or prepared.preparer.embeddings
+    hidden = hidden_noise.IN_TEXT if is_text else hidden_noise.IN_TABLES
     with one_blas_thread():
-        fit = CrossFit(features, labels, groups, folds, is_settled, seed, corrections)
+        fit = CrossFit(features, labels, groups, folds, seed)
+        judged = fit.judge(is_settled, hidden, corrections)
     proba = fit.proba.astype(float)
-    if apart.times is None:
-        chances = final_posterior(proba, labels, fit.stacker, is_settled)
-    else:
+    if apart.times is not None:
         order = np.argsort(apart.times[rows], kind="stable")
-        chances = timeline.posterior_in_time(
-            fit.proba, fit.stacker, labels, is_settled, order, groups
-        )
-    chances, is_predictable = informative_posterior(chances, proba, labels, is_settled)
+        judged = timeline.posterior_in_time(fit.proba, hidden, labels, is_settled, order, groups)
+    (chances, floors), is_predictable = informative_posterior(judged, proba, labels, is_settled)
     verdicts = Verdicts.of(
-        *(given, proba[places], chances[places], apart.copies, is_unassessed),
-        *(is_predictable, fit.stacker.is_undecided),
+        given, proba[places], chances[places], apart.copies, is_unassessed, is_predictable, floors
     )
     return Judgement(prepared, apart, verdicts, rows, places, fit)
 

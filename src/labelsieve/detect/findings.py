@@ -9,11 +9,14 @@ from numpy.typing import NDArray
 
 from labelsieve.detect.annotations import Annotations
 from labelsieve.detect.detector import Detector, check_size, fit_detector
+from labelsieve.detect.explanations import least_shares
 from labelsieve.detect.grouping import first_copies
 from labelsieve.detect.own_proba import checked_proba, verdicts_from
 from labelsieve.detect.verdicts import Verdicts, notes_on
 from labelsieve.features.preparing import Choices
 from labelsieve.io import NO_LABEL, Targets, Typed
+
+_BEYOND_DOUBT = 0.95
 
 
 @dataclass(frozen=True)
@@ -116,11 +119,17 @@ def by_votes(
         annotations = replace(
             annotations, proba=proba if findings.verdicts.is_predictable else None
         )
-    chances = annotations.consensus().chances
+    chances = annotations.consensus()
     verdicts = Verdicts.of(
-        targets.given, proba, chances, copies, np.zeros(classes, bool), True, False
+        targets.given, proba, chances, copies, np.zeros(classes, bool), True, None
     )
-    verdicts = replace(verdicts, suggested=chances.argmax(axis=1).astype(np.int32))
+    # Annotators can share a mistake, so only the errors that are beyond doubt make the floor.
+    sure = (verdicts.p_wrong * (verdicts.p_wrong > _BEYOND_DOUBT))[verdicts.is_assessed]
+    verdicts = replace(
+        verdicts,
+        suggested=chances.argmax(axis=1).astype(np.int32),
+        floors=least_shares(sure, targets.given[verdicts.is_assessed], classes),
+    )
     notes = [
         *notes_on(verdicts, targets, findings.left_out if findings else {}),
         *annotations.notes,

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelsieve.compiled import Integers
-from labelsieve.detect.stacking import final_posterior, first_stacker, proven_stacker, unmixing
+from labelsieve.detect.explanations import Explanations
+from labelsieve.detect.hidden_noise import IN_TABLES
+from labelsieve.detect.stacking import unmixing
 from labelsieve.detect.verdicts import Verdicts, informative_posterior
 from labelsieve.errors import InputError
 from labelsieve.io import NO_LABEL, Table, Targets, loose_label
@@ -103,14 +105,12 @@ def verdicts_from(chances: NDArray[np.float64], given: Integers, copies: Integer
     is_tiny = np.bincount(labels) < _FEWEST_ROWS
     is_settled, shares = is_tiny[labels], chances.T[None].astype(np.float32)
     unmixed = unmixing(shares[..., is_labelled], labels) @ shares
-    logs = np.log(shares + _LEAST_CHANCE)
-    first, proof = first_stacker(unmixed[..., is_labelled], labels, is_settled)
-    scores = np.concatenate([unmixed, logs])
+    scores = np.concatenate([unmixed, np.log(shares + _LEAST_CHANCE)])
     own = scores[..., is_labelled]
-    stacker = proven_stacker(own, own[1:], labels, is_settled, first, proof)
-    proba = stacker.proba(scores).astype(float)
-    known, final = proba[is_labelled], proba.copy()
-    final[is_labelled], is_predictable = informative_posterior(
-        final_posterior(known, labels, stacker, is_settled), known, labels, is_settled
+    explanations = Explanations.of(own, labels, is_settled)
+    proba = explanations.stacker().proba(scores).astype(float)
+    judged, final = explanations.judged(own, labels, is_settled, IN_TABLES), proba.copy()
+    (final[is_labelled], floors), is_predictable = informative_posterior(
+        judged, proba[is_labelled], labels, is_settled
     )
-    return Verdicts.of(given, proba, final, copies, is_tiny, is_predictable, stacker.is_undecided)
+    return Verdicts.of(given, proba, final, copies, is_tiny, is_predictable, floors)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from labelsieve.detect.detector import Detector
+from labelsieve.detect.transition import summed_by
 from labelsieve.detect.verdicts import Verdicts
 from labelsieve.features.encoder import Features
 from labelsieve.noise import even_matrix
@@ -32,8 +33,7 @@ class Pattern:
 def expected_joint(verdicts: Verdicts) -> Chances:
     """How many assessed rows of each true class (down) have each label (across)."""
     classes, rows = verdicts.posterior.shape[1], verdicts.is_assessed
-    by_class = verdicts.posterior[rows].T
-    return np.array([np.bincount(verdicts.given[rows], chances, classes) for chances in by_class])
+    return summed_by(verdicts.given[rows], verdicts.posterior[rows], classes).T
 
 
 def pattern_of(verdicts: Verdicts, joint: Chances, detector: Detector | None) -> Pattern:

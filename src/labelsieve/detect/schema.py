@@ -39,7 +39,7 @@ COMMITTEE_PARTS = {
     "Nodes": Part(Nodes, "child feature low high"),
     "Densities": Part(Densities, "whitening centres offsets"),
     "Linear": Part(Linear, "weights"),
-    "Blend": Part(Stacker, "weights biases matrix is_undecided blur"),
+    "Blend": Part(Stacker, "weights biases matrix blur", dropped="is_undecided"),
 }
 FINDINGS_PARTS = COMMITTEE_PARTS | {
     "Findings": Part(
@@ -48,10 +48,11 @@ FINDINGS_PARTS = COMMITTEE_PARTS | {
     "Verdicts": Part(
         Verdicts,
         "given proba posterior p_wrong flagged suggested kind copies unassessed_classes "
-        "is_predictable is_undecided chosen",
+        "is_predictable chosen floors",
+        dropped="is_undecided",
     ),
     "Detector": Part(
-        Detector, "prepared grouping points neighbours scores bins axis_scales telling"
+        Detector, "prepared grouping points neighbours scores axis_scales telling", dropped="bins"
     ),
     "Prepared": Part(Prepared, "preparer features columns left_out clocks"),
     "Features": Part(Features, "numbers codes terms"),

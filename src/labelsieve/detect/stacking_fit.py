@@ -29,8 +29,7 @@ _PRIOR_LOG_ODDS, _PRIOR_PRECISION = -3.0, 0.1
 # Where a fit starts: a confident stacker, and a noise rate that is neither 0 nor a half, from where
 # Fisher scoring would hardly move.
 _FIRST_WEIGHT, _FIRST_RATES, _FIRST_SPREAD = 8, (0.02, 0.45), 0.5
-# Smaller steps would overshoot less and take longer. In all they can scale the logits ninefold.
-_SHARPENING, _MOST_SHARPENINGS = 1.2, 12
+_HOLDING_PRIOR = 1000  # in multiples of the rows, so that a rate is all but fixed
 
 
 def softmax(logits: Floats) -> Floats:
@@ -53,7 +52,7 @@ class Fit:
     ) -> None:
         members, classes, all_rows = scores.shape
         rows, self.counts = _sample(labels, trusted, classes)
-        self.checked = np.zeros((classes, classes))
+        self.rows, self.checked = rows, np.zeros((classes, classes))
         if checked is not None:
             self.checked = checked * len(rows) / all_rows
         self.scores = scores.take(rows, axis=2)
@@ -68,7 +67,7 @@ class Fit:
         self.biases, self.own = slice(members + 1, -classes), slice(-classes, None)
         self.values = np.zeros(members + 1 + 2 * classes)
         self.values[self.weights] = _FIRST_WEIGHT / members
-        self._steps, self._has_fixed_weights = 0, False
+        self._steps, self._has_fixed_weights, self._is_even = 0, False, False
 
     def start_from_guesses(self) -> None:
         classes = len(self.sizes)
@@ -82,37 +81,42 @@ class Fit:
         )
         self._expect()
 
-    def start_from(self, matrix: Matrix, trust: float) -> None:
-        """Hold the rates near those of `matrix`, as `trust` times the rows would."""
-        rates = 1 - matrix.diagonal()
-        self.destinations = matrix * (1 - np.eye(len(rates))) / rates[:, None]
-        self.prior_odds = special.logit(rates)
-        self.precision = trust * self.sizes * rates * (1 - rates) + _PRIOR_PRECISION / len(rates)
-        self.values[self.common] = self.prior_odds.mean()
-        self.values[self.own] = self.prior_odds - self.prior_odds.mean()
-        self.spread = self.values[self.own].std() + 0.1
+    def hold_even(self) -> None:
+        """From now on, errors go to all classes alike, at the rate that they have in all."""
+        classes = len(self.sizes)
+        rate = min(np.average(self._rates(), weights=self.sizes), _FIRST_RATES[1])
+        self.destinations, self._is_even = (1 - np.eye(classes)) / (classes - 1), True
+        self.prior_odds = np.full(classes, special.logit(rate))
+        self.precision = _HOLDING_PRIOR * self.sizes * rate * (1 - rate) + 1
+        self.values[self.common], self.values[self.own] = self.prior_odds[0], 0
         self._expect()
+
+    def even_likelihoods(self, proba: Floats, rates: Floats) -> Matrix:
+        """The log likelihood with these chances, under even noise at each of `rates`."""
+        own, others = proba[self.labels, np.arange(len(self.labels))], len(proba) - 1
+        if_wrong = (1 - own) / others
+        if_wrong[self.trusted] = own[self.trusted]
+        right, wrong = self.checked.trace(), self.checked.sum() - self.checked.trace()
+        by_rows = np.log(own + rates[:, None] * (if_wrong - own)) @ self.counts.astype(float)
+        return by_rows + right * np.log1p(-rates) + wrong * np.log(rates / others)
 
     def converge(self, noise_bonus: float) -> None:
         """The objective gains `noise_bonus` for each wrong label."""
         self.noise_bonus = noise_bonus
         for _ in range(_MOST_STEPS):
-            if self._steps % 2 == 0 and len(self.sizes) > 2:
+            if self._steps % 2 == 0 and len(self.sizes) > 2 and not self._is_even:
                 self.destinations = destinations(self._joint(), self.sizes)
                 self._expect()
-            if self._steps in (3, 6):
+            if self._steps in (3, 6) and not self._is_even:
                 self.spread = rate_spread(self._joint())
             self._steps += 1
             if self._step() < _LEAST_GAIN and self._steps > 3:
                 break
 
-    def sharpen(self, overlap: float) -> None:
-        """Scale the logits until so few misses are expected, and fit the noise to what is left."""
-        for _ in range(_MOST_SHARPENINGS):
-            if self.overlap() > overlap:
-                self.values[self.weights] *= _SHARPENING
-                self.values[self.biases] *= _SHARPENING
-                self._expect()
+    def sharpen(self, factor: float) -> None:
+        """Scale the logits, and fit the noise to what they no longer explain."""
+        self.values[self.weights] *= factor
+        self.values[self.biases] *= factor
         self.start_from_guesses()
         self._has_fixed_weights = True
         self.converge(0)
@@ -122,14 +126,14 @@ class Fit:
         values = self.values.astype(np.float32)
         return np.tensordot(values[self.weights], self.scores, 1) + values[self.biases, None]
 
-    def parameters(self) -> tuple[Floats, Floats, Matrix]:
-        """The weights, the biases and the transition matrix."""
+    def parameters(self) -> tuple[Floats, Floats]:
+        """The weights and the biases, for the scores as they were given."""
         weights, biases = self.values[self.weights] / self.units, self.values[self.biases]
-        return weights.astype(np.float32), biases.astype(np.float32), self._matrix()
+        return weights.astype(np.float32), biases.astype(np.float32)
 
-    def overlap(self) -> float:
-        """The share of true classes that the stacker expects to miss."""
-        return float(1 - self.proba.max(axis=0) @ self.counts / self.sizes.sum())
+    def shares(self) -> Matrix:
+        """Of the true classes."""
+        return self.proba @ self.counts / self.sizes.sum()
 
     def _rates(self) -> Matrix:
         return special.expit(np.clip(self._odds(), -16, 8))
@@ -137,13 +141,13 @@ class Fit:
     def _odds(self) -> Matrix:
         return self.values[self.common] + self.values[self.own]
 
-    def _matrix(self) -> Matrix:
+    def matrix(self) -> Matrix:
         return with_rates(self.destinations, self._rates())
 
     def _expect(self) -> None:
         """Sets `proba`, `posterior` (class, row) and the log `likelihood`."""
         self.proba = softmax(self.logits())
-        matrix = self._matrix().astype(np.float32) + 1e-12
+        matrix = self.matrix().astype(np.float32) + 1e-12
         joint = np.repeat(matrix, self.sampled, axis=1)
         joint[:, self.trusted] = 0
         joint[self.labels[self.trusted], self.trusted] = 1
@@ -204,7 +208,7 @@ class Fit:
         return gradients
 
     def _step(self) -> float:
-        """One step, to_float16 until it gains. Gives the gain."""
+        """One step, halved until it gains. Gives the gain."""
         gradient, curvature = self._priors()
         gradients = self._row_gradients()
         gradient += gradients @ self.counts

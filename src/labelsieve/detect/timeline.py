@@ -10,14 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelsieve.compiled import Floats, Integers
-from labelsieve.detect.stacking import (
-    Stacker,
-    final_posterior,
-    first_stacker,
-    later_stacker,
-    proven_stacker,
-    unmixing,
-)
+from labelsieve.detect.explanations import Explanations, Judged
+from labelsieve.detect.hidden_noise import HiddenNoise
+from labelsieve.detect.stacking import unmixing
 from labelsieve.features.encoder import Features
 from labelsieve.features.preparing import Prepared
 from labelsieve.io import Typed
@@ -97,28 +92,28 @@ def stretches_of(order: Order, features: Features, labels: Integers) -> Integers
 
 def posterior_in_time(
     proba: Floats,
-    stacker: Stacker,
+    hidden: HiddenNoise,
     labels: Integers,
     trusted: NDArray[np.bool_],
     order: Order,
     stretches: Integers,
-) -> NDArray[np.float64]:
+) -> Judged:
     """The chances of the true classes, from `proba` as the other stretches give it."""
     classes, logs = proba.shape[1], np.log(proba.T[None])
     shares = _nearby_shares(labels, order, classes)
     scores = np.concatenate([logs, unmixing(shares, labels) @ shares])
-    local = later_stacker(scores, labels, trusted, stacker)
-    mended = final_posterior(local.proba(scores).astype(float), labels, local, trusted)
+    local = Explanations.of(scores, labels, trusted)
+    mended, floors = local.judged(scores, labels, trusted, hidden)
 
     runs = mended.argmax(axis=1)
     runs = np.where(np.bincount(runs, minlength=classes)[labels] > 0, runs, labels)
     if len(np.unique(runs)) < classes:
         runs = labels
     is_settled = trusted | _is_confined(runs, stretches, classes)[runs]
-    check = proven_stacker(logs, logs, runs, is_settled, *first_stacker(logs, runs, is_settled))
+    check = Explanations.of(logs, runs, is_settled).stacker()
     elsewhere = check.proba(logs).astype(float)
     checked = elsewhere * ((mended / (elsewhere @ check.matrix)) @ check.matrix.T)
-    return np.where(is_settled[:, None], mended, checked)
+    return Judged(np.where(is_settled[:, None], mended, checked), floors)
 
 
 def _nearby_shares(labels: Integers, order: Order, classes: int) -> Floats:

@@ -62,3 +62,8 @@ def rate_spread(joint: Matrix) -> float:
 
 def joint_counts(true: NDArray[np.integer], labels: NDArray[np.integer], classes: int) -> Matrix:
     return pair_counts(true, labels, classes, classes)
+
+
+def summed_by(sides: NDArray[np.integer], values: NDArray[np.floating], count: int) -> Matrix:
+    """Side, column: the sum of the rows of `values` that are on each side."""
+    return np.array([np.bincount(sides, column, count) for column in values.T], float).T

@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
 from labelsieve.compiled import Integers
+from labelsieve.detect.explanations import Judged
 from labelsieve.detect.stacking import gain_over_guessing, posterior
 from labelsieve.features.screening import notes_on_unused
 from labelsieve.io import NO_LABEL, Targets
@@ -40,8 +40,8 @@ class Verdicts:
     copies: Integers  # the first row with the same features
     unassessed_classes: Mask
     is_predictable: bool
-    is_undecided: bool  # whether the classes overlap too much to tell how many labels are wrong
     chosen: Mask | None = None  # a classic filter's flags, which then stand in for ours
+    floors: Chances | None = None  # for each label, the share that is wrong at least, if known
 
     @classmethod
     def of(
@@ -52,7 +52,7 @@ class Verdicts:
         copies: Integers,
         unassessed_classes: Mask,
         is_predictable: bool,
-        is_undecided: bool,
+        floors: Chances | None,
     ) -> "Verdicts":
         own = (np.arange(len(given)), given)
         is_assessed = (given != NO_LABEL) & ~unassessed_classes[given]
@@ -65,13 +65,13 @@ class Verdicts:
         suggested = np.where(flagged, others.argmax(axis=1), given).astype(np.int32)
         return cls(
             *(given, proba, chances, p_wrong, flagged, suggested, kind.astype(np.int32)),
-            *(copies, unassessed_classes, is_predictable, is_predictable and is_undecided),
+            *(copies, unassessed_classes, is_predictable, None, floors),
         )
 
     def revised(self, chances: Chances) -> "Verdicts":
         revised = self.of(
             *(self.given, self.proba, chances, self.copies),
-            *(self.unassessed_classes, self.is_predictable, self.is_undecided),
+            *(self.unassessed_classes, self.is_predictable, self.floors),
         )
         return revised if self.chosen is None else revised.flagging(self.chosen)
 
@@ -92,37 +92,45 @@ class Verdicts:
     def is_assessed(self) -> Mask:
         return ~np.isnan(self.p_wrong)
 
+    def least_errors(self) -> Chances:
+        """For each label. Without `floors`, as in folders of 0.4.0, the chances hold no prior."""
+        rows = self.is_assessed
+        shares = self.p_wrong if self.floors is None else self.floors[self.given]
+        return np.bincount(self.given[rows], shares[rows], self.proba.shape[1]).astype(float)
+
     def ranking(self) -> NDArray[np.intp]:
         """The rows: a filter's first, then the likeliest wrong, and those not assessed last."""
         return np.argsort(
             -self.p_wrong - 2 * (self.chosen is not None) * self.flagged, kind="stable"
         )
 
-    def accuracies(self) -> dict[str, Any]:
+    def accuracies(self) -> dict[str, float]:
         """Out of sample, over all labelled rows: none is cleaned or dropped before it is scored."""
         rows = np.flatnonzero(self.given != NO_LABEL)
         guessed = self.proba.argmax(axis=1)[rows]
-        estimated = float(self.posterior[rows, guessed].mean())
         return {
             "accuracy_given": float(np.mean(guessed == self.given[rows])),
             "accuracy_of_guessing": float(np.bincount(self.given[rows]).max() / len(rows)),
-            "accuracy_estimated": estimated if self.is_predictable else None,
         }
 
 
+def are_predictable(proba: Chances, labels: Integers, trusted: Mask) -> bool:
+    needed = min(_TELLING_GAIN, _TELLING_GAIN_A_ROW * len(labels))
+    return gain_over_guessing(proba, labels, trusted) > needed
+
+
 def informative_posterior(
-    chances: Chances, proba: Chances, labels: Integers, trusted: Mask
-) -> tuple[Chances, bool]:
+    judged: Judged, proba: Chances, labels: Integers, trusted: Mask
+) -> tuple[Judged, bool]:
     """Where the features predict the labels no better than their shares, any noise would fit.
 
     Then the chances only rank the rows. The second result says whether the features do predict.
     """
-    needed = min(_TELLING_GAIN, _TELLING_GAIN_A_ROW * len(labels))
-    if gain_over_guessing(proba, labels, trusted) > needed:
-        return chances, True
+    if are_predictable(proba, labels, trusted):
+        return judged, True
     shares = np.bincount(labels) / len(labels)
     trace = even_matrix(len(shares), 1e-3 * shares.min())
-    return posterior(proba + shares / 10, labels, trace, trusted), False
+    return Judged(posterior(proba + shares / 10, labels, trace, trusted), 0 * shares), False
 
 
 def _tempered(wrong: Chances, right: Chances) -> Chances:
@@ -162,10 +170,5 @@ def notes_on(verdicts: Verdicts, targets: Targets, left_out: Mapping[Hashable, s
         notes.append(
             "The features predict the labels no better than guessing, so they cannot show which "
             "are wrong. It would take more rows, or columns that say more about the class."
-        )
-    if verdicts.is_undecided:
-        notes.append(
-            "The classes overlap so much that wrong labels cannot be told from hard rows, so few "
-            "are flagged. There may be many more, and the top of the ranking is where to look."
         )
     return notes

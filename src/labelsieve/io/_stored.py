@@ -35,10 +35,12 @@ class Part:
 
     `Part(Mark, "name size", crc="checksum")` has three keys. The first two are also the fields'
     names, and the key `crc` holds the field `checksum`. A key that an older file lacks leaves its
-    field at the default. A table that no longer fits its class fails here, and not in a file.
+    field at the default, and the `dropped` keys of one are passed over. A table that no longer fits
+    its class fails here, and not in a file.
     """
 
-    def __init__(self, kind: type, keys: str = "", /, **renamed: str) -> None:
+    def __init__(self, kind: type, keys: str = "", /, dropped: str = "", **renamed: str) -> None:
+        self._dropped = dropped.split()
         self.kind, self.fields = kind, {key: key for key in keys.split()} | renamed
         self.path = f"{kind.__module__}.{kind.__name__}"
         if unmatched := set(self.fields.values()) ^ set(_field_names(kind)):
@@ -49,7 +51,8 @@ class Part:
         return [(key, getattr(value, field)) for key, field in self.fields.items()]
 
     def built(self, stored: Mapping[str, Any]) -> Any:
-        return self.kind(**{self.fields[key]: value for key, value in stored.items()})
+        kept = [key for key in stored if key not in self._dropped]
+        return self.kind(**{self.fields[key]: stored[key] for key in kept})
 
 
 def _field_names(kind: Any) -> list[str]:

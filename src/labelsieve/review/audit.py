@@ -33,7 +33,8 @@ from labelsieve.review import following, tables
 from labelsieve.review.answer_store import ANSWERS, AnswerStore, History
 from labelsieve.review.folder import Manifest, Stored
 from labelsieve.review.headline import headline
-from labelsieve.review.queue import Goal, Queue
+from labelsieve.review.priorities import Goal
+from labelsieve.review.queue import Queue
 from labelsieve.review.rates import ErrorRate
 from labelsieve.review.results import Written, write_results
 from labelsieve.review.row_keys import Layout, RowKeys
@@ -266,13 +267,13 @@ class Audit:
 
         `worth` is what one more vote would tell of the row's class, in bits.
         """
-        known = self.queue.known_classes()
-        columns = tables.consensus_columns(self._annotations(), known, *self._naming)
+        chances = self.verdicts.posterior
+        columns = tables.consensus_columns(self._annotations(), chances, *self._naming)
         return self._frame(columns, by_row=True)
 
     def annotators(self) -> list[Annotator]:
         """With votes: each annotator's accuracy and confusions, the worst first."""
-        return self._annotations().annotators(self.queue.known_classes())
+        return self._annotations().annotators(self.verdicts.posterior)
 
     def _annotations(self) -> Annotations:
         if self.findings.annotations is None:

@@ -105,7 +105,7 @@ def clean(
             hint = "Its classes are in consensus.csv." if source.votes else "Audit it with --label."
             raise InputError(f"The audit knows no column of labels in the table. {hint}")
         given, answers, suggested, ids = _rows_now(audit, file, on_note)
-        is_suspect = (suggested != given) & (answers == UNANSWERED)
+        is_suspect = (suggested != NO_LABEL) & (answers == UNANSWERED)
         new = np.select([answers >= 0, answers == NONE_OF_THESE], [answers, NO_LABEL], given)
         if suspects != "keep":
             new = np.where(is_suspect, DROP if suspects == "drop" else suggested, new)
@@ -145,13 +145,13 @@ class _RowsNow(NamedTuple):
 
     given: NDArray[np.int32]
     answers: NDArray[np.int32]
-    suggested: NDArray[np.int32]  # the label itself, unless it is flagged
+    suggested: NDArray[np.int32]  # NO_LABEL, unless it is flagged
     ids: pl.Series | None
 
 
 def _rows_now(audit: Audit, file: LabelledFile, note: Callable[[str], None]) -> _RowsNow:
     verdicts = audit.verdicts
-    suggested = np.where(verdicts.flagged, verdicts.suggested, verdicts.given)
+    suggested = np.where(verdicts.flagged, verdicts.suggested, NO_LABEL)
     if len(file.cells) == len(suggested) and following.is_unchanged(audit.manifest):
         return _RowsNow(verdicts.given, audit.queue.answers, suggested, audit.ids)
     now = following.located(audit.manifest, audit.keys, audit.left_out)
@@ -161,7 +161,9 @@ def _rows_now(audit: Audit, file: LabelledFile, note: Callable[[str], None]) -> 
     # What was said of a label does not hold for one that has been changed since.
     kept = np.flatnonzero(now.rows != NOWHERE)
     kept = kept[given[now.rows[kept]] == verdicts.given[kept]]
-    found = _RowsNow(given, np.full(len(given), UNANSWERED, np.int32), given.copy(), now.read.ids)
+    found = _RowsNow(
+        given, np.full_like(given, UNANSWERED), np.full_like(given, NO_LABEL), now.read.ids
+    )
     found.answers[now.rows[kept]] = audit.queue.answers[kept]
     unedited = kept[now.has_same_cells(audit.keys)[kept]]
     found.suggested[now.rows[unedited]] = suggested[unedited]

@@ -1,26 +1,22 @@
 """The order in which to check rows, and what the answers so far say of each."""
 
 from dataclasses import replace
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from labelsieve.compiled import Integers
 from labelsieve.detect.answers import DISPUTED, NONE_OF_THESE, UNANSWERED
-from labelsieve.detect.correction import corrected
+from labelsieve.detect.correction import Corrector
 from labelsieve.detect.findings import Findings
 from labelsieve.detect.verdicts import KINDS, Verdicts
-from labelsieve.errors import checked_choice
-from labelsieve.review import rates
+from labelsieve.review import priorities, rates
+from labelsieve.review.priorities import Goal, checked_goal
 from labelsieve.review.rates import Checks, ErrorRate
 from labelsieve.review.trust import certain_of_labels, cleared, trusted_rows
 
 Mask = NDArray[np.bool_]
-Goal = Literal["find", "fix"]
-
-# The share of rows that are drawn at random falls once a first interval is at hand.
-_EARLY_SHARE, _EARLY_REVIEWS, _LATER_SHARE = 0.1, 300, 0.04
 
 _NEVER = np.iinfo(np.int32).max
 
@@ -39,21 +35,12 @@ class Ranking(NamedTuple):
     p_left: NDArray[np.float64] | None  # for "fix": that a label is wrong even after relabelling
 
 
-def checked_goal(goal: Goal) -> Goal:
-    return checked_choice("goal", goal, get_args(Goal))
-
-
-def _margins(chances: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Between each row's two likeliest classes. A check teaches most where that is small."""
-    second, first = np.partition(chances, -2, axis=1)[:, -2:].T
-    return first - second
-
-
 class Queue:
     """Offers the rows that serve its goal, and among them a known share drawn at random."""
 
     def __init__(self, findings: Findings, seed: int) -> None:
         self.findings, self._seed = findings, seed
+        self._corrector = Corrector(findings)
         self.goal: Goal = "find"
         self._given = findings.verdicts.given
         self.is_trusted = trusted_rows(findings.trusted_classes, self._given)
@@ -68,7 +55,7 @@ class Queue:
 
     def ranked(self, answers: Integers) -> Ranking:
         """What `ranking` should be after `answers`. It changes nothing, so needs no lock."""
-        chances = corrected(self.findings, answers)
+        chances = self._corrector.chances(answers)
         chances = certain_of_labels(chances, self._given, self.is_trusted)
         others = chances.copy()
         others[np.arange(len(chances)), self._given] = 0
@@ -80,10 +67,10 @@ class Queue:
     def _for_goal(
         self, chances: NDArray[np.float64], p_wrong: NDArray[np.float64], answers: Integers
     ) -> Ranking:
-        keys = -p_wrong if self.goal == "find" else _margins(chances)
-        order = self._in_doubt[np.argsort(keys[self._in_doubt], kind="stable")]
         if self.goal == "find":
+            order = priorities.to_find(self._in_doubt, p_wrong, self._given, answers)
             return Ranking(chances, p_wrong, answers, order, None)
+        order = priorities.to_fix(self._in_doubt, chances, self._seed)
         verdicts = self._verdicts(chances, answers)
         is_relabelled = verdicts.flagged & (answers == UNANSWERED)
         missed = 1 - chances[np.arange(len(chances)), verdicts.suggested]
@@ -135,9 +122,7 @@ class Queue:
 
     def _draws_owed(self, begun: int, count: int) -> int:
         """For `count` more reviews. Draws that are behind are made up slowly."""
-        early = min(begun + count, _EARLY_REVIEWS)
-        due = int(_EARLY_SHARE * early + _LATER_SHARE * (begun + count - early) + 0.5)
-        return int(np.clip(due - len(self._draws), 0, np.ceil(_EARLY_SHARE * count)))
+        return priorities.draws_owed(self.goal, begun, count, len(self._draws))
 
     def _drawn(self) -> Draw:
         left = self._in_doubt[~self.is_random[self._in_doubt]]
@@ -238,7 +223,12 @@ class Queue:
             cleared(first.revised(chances), self.is_trusted & (answers < 0)),
             _wrong_and_right(self._given, answers),
         )
-        suggested = np.where(self._given < 0, first.suggested, revised.suggested)
+        suggested = revised.posterior.argmax(axis=1).astype(np.int32)
+        if self.findings.annotations is None:
+            # A label can be likelier wrong than right, and still the likeliest of many classes.
+            is_doubted = revised.flagged & (first.chosen is None)
+            kept = np.where(self._given < 0, first.suggested, revised.suggested)
+            suggested = np.where(is_doubted, suggested, kept)
         return replace(
             revised,
             p_wrong=np.select([is_wrong, is_right], [1, 0], revised.p_wrong),

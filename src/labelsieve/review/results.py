@@ -74,7 +74,7 @@ def _tables(queue: Queue, summary: AuditSummary, ids: pl.Series | None) -> dict[
         near = tables.evidence_columns(findings.detector, rows, verdicts.given, *naming)
         frames[EVIDENCE] = pl.DataFrame(near)
     if findings.annotations is not None:
-        voted = tables.consensus_columns(findings.annotations, queue.known_classes(), *naming)
+        voted = tables.consensus_columns(findings.annotations, verdicts.posterior, *naming)
         frames[CONSENSUS] = pl.DataFrame(voted, nan_to_null=True).sort(
             "worth", descending=True, maintain_order=True
         )

@@ -24,7 +24,7 @@ from labelsieve.review.answer_log import ANSWER_KINDS, Event
 from labelsieve.review.answer_store import AnswerStore
 from labelsieve.review.audit import Audit
 from labelsieve.review.headline import headline
-from labelsieve.review.queue import Goal, checked_goal
+from labelsieve.review.priorities import Goal, checked_goal
 from labelsieve.review.rates import ErrorRate
 from labelsieve.review.row_matching import NOWHERE
 from labelsieve.review.summary import floor_of

@@ -31,7 +31,7 @@ class ClassErrors:
     label: str
     rows: int
     flagged: int
-    errors: float | None  # a guess until rows are checked; None if not assessed
+    errors: float | None  # a floor until rows are checked; None if not assessed
     rate: ErrorRate | None  # once rows have been checked
 
 
@@ -94,10 +94,13 @@ class AuditSummary:
 
 
 def floor_of(findings: Findings) -> Floor:
-    """Every output takes the floor from here."""
-    first = findings.verdicts
-    errors_revealed = float(np.nansum(first.p_wrong))
-    return Floor(errors_revealed, int(first.is_assessed.sum()))
+    return Floor(float(_least_errors(findings).sum()), int(findings.verdicts.is_assessed.sum()))
+
+
+def _least_errors(findings: Findings) -> NDArray[np.float64]:
+    """For each label, before any check."""
+    trusted = findings.trusted_classes
+    return findings.verdicts.least_errors() * (True if trusted is None else ~trusted)
 
 
 def summarise(queue: Queue, cells: Cells, source: str, permissions: int) -> AuditSummary:
@@ -121,7 +124,7 @@ def summarise(queue: Queue, cells: Cells, source: str, permissions: int) -> Audi
         ),
         classes=classes,
         trusted_classes=trusted_names(findings),
-        per_class=_per_class(verdicts, classes, sizes.tolist(), rates),
+        per_class=_per_class(findings, verdicts, sizes.tolist(), rates),
         joint=joint,
         pattern=pattern.name,
         pattern_where=pattern.where,
@@ -130,7 +133,7 @@ def summarise(queue: Queue, cells: Cells, source: str, permissions: int) -> Audi
         is_in_time_order=bool(detector and detector.grouping.times is not None),
         notes=list(findings.notes),
         suspects=_suspects(cells, verdicts, queue) if verdicts.is_predictable else [],
-        annotators=votes.annotators(queue.known_classes()) if votes else [],
+        annotators=votes.annotators(verdicts.posterior) if votes else [],
         review=queue.error_rate() if is_reviewed else None,
         filter=findings.filter,
         permissions=permissions,
@@ -153,13 +156,11 @@ def _true_accuracy(queue: Queue) -> tuple[float, tuple[float, float]] | tuple[No
 
 
 def _per_class(
-    verdicts: Verdicts, classes: list[str], sizes: list[int], rates: Sequence[ErrorRate | None]
+    findings: Findings, verdicts: Verdicts, sizes: list[int], rates: Sequence[ErrorRate | None]
 ) -> list[ClassErrors]:
-    rows = verdicts.is_assessed
-    flagged, errors = (
-        np.bincount(verdicts.given[rows], values[rows], len(classes)).tolist()
-        for values in (verdicts.flagged, verdicts.p_wrong)
-    )
+    rows, classes = verdicts.is_assessed & verdicts.flagged, findings.class_names
+    flagged = np.bincount(verdicts.given[rows], minlength=len(classes))
+    errors = _least_errors(findings).tolist()
     found = []
     for k, (name, size, rate) in enumerate(zip(classes, sizes, rates, strict=True)):
         count = errors[k] if rate is None else rate.estimate * size

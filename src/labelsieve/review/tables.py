@@ -8,7 +8,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from labelsieve.detect.annotations import Annotations, Annotator
+from labelsieve.detect.consensus import crowd_matrix, worth_of_a_vote
 from labelsieve.detect.detector import Detector
+from labelsieve.detect.transition import Matrix
 from labelsieve.detect.verdicts import KINDS, Verdicts
 from labelsieve.io import NO_LABEL
 
@@ -53,15 +55,14 @@ def evidence_columns(
 
 
 def consensus_columns(
-    annotations: Annotations, answers: NDArray[np.int32], classes: NDArray[Any], named: Naming
+    annotations: Annotations, chances: Matrix, classes: NDArray[Any], named: Naming
 ) -> dict[str, Any]:
-    found = annotations.consensus(answers)
     return {
-        "row": np.arange(len(answers)),
-        "consensus": named(classes, found.chances.argmax(axis=1)),
-        "confidence": found.chances.max(axis=1),
-        "votes": np.bincount(annotations.votes.rows, minlength=len(answers)),
-        "worth": found.worth_of_a_vote(),
+        "row": np.arange(len(chances)),
+        "consensus": named(classes, chances.argmax(axis=1)),
+        "confidence": chances.max(axis=1),
+        "votes": np.bincount(annotations.votes.rows, minlength=len(chances)),
+        "worth": worth_of_a_vote(crowd_matrix(annotations.votes, chances), chances),
     }
 
 

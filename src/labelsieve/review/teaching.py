@@ -1,4 +1,4 @@
-"""The labels that a model should learn from, once some rows have been checked."""
+"""What a model should learn from, once some rows have been checked."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from labelsieve.compiled import Integers
 from labelsieve.detect.answers import NONE_OF_THESE, UNANSWERED
-from labelsieve.detect.detector import Checked, Judgement
+from labelsieve.detect.detector import Judgement
 from labelsieve.detect.findings import Findings
 from labelsieve.errors import InputError
 from labelsieve.io import NO_LABEL, Targets
@@ -24,6 +24,9 @@ class Lesson(NamedTuple):
     labels: Integers
     trusted: Mask
     original: Integers  # the labels before the review, whose errors still count as noise
+    chances: NDArray[np.float64] | None = (
+        None  # row, true class; None if the labels are all we know
+    )
 
     def learned(self, findings: Findings, seed: int) -> tuple[Judgement, Targets]:
         """By the audit's own features and folds. A class with no row left is left out."""
@@ -33,11 +36,12 @@ class Lesson(NamedTuple):
             raise InputError("The answers leave one class, so no model can be learned.")
         places = np.full(len(findings.classes) + 1, NO_LABEL, np.int32)
         places[kept] = np.arange(len(kept))
-        targets, checked = (
-            Targets(findings.classes[kept], places[self.labels]),
-            Checked(self.trusted, places[self.original]),
-        )
-        return findings.detector.refitted(targets, checked, seed), targets
+        targets = Targets(findings.classes[kept], places[self.labels])
+        if self.chances is None:
+            return findings.detector.refitted(targets, seed), targets
+        chances = self.chances[:, kept] + 1e-12
+        chances /= chances.sum(axis=1, keepdims=True)
+        return findings.detector.taught(targets, chances, places[self.original], seed), targets
 
 
 def lesson_of(queue: Queue, hidden: Mask | None = None) -> Lesson:
@@ -48,14 +52,19 @@ def lesson_of(queue: Queue, hidden: Mask | None = None) -> Lesson:
     ranking = (
         queue.ranking if np.array_equal(answers, queue.ranking.answers) else queue.ranked(answers)
     )
-    likeliest = ranking.chances.argmax(axis=1)
-    labels = first.given if queue.findings.annotations is None else first.suggested
-    # A row that the audit alone doubts keeps its label: the model allows for such noise by itself,
-    # and would grow too sure on its own corrections.
+    chances, known = ranking.chances.copy(), np.flatnonzero(answers >= 0)
+    chances[known] = np.eye(chances.shape[1])[answers[known]]
+    likeliest, has_votes = chances.argmax(axis=1), queue.findings.annotations is not None
+    labels = first.suggested if has_votes else first.given
+    # For a model that takes no chances. A row that the audit alone doubts keeps its label: such a
+    # model allows for that noise by itself, and would grow too sure on its own corrections.
     is_overturned = (likeliest != first.posterior.argmax(axis=1)) & (labels != NO_LABEL)
     labels = np.where(is_overturned, likeliest, labels)
     labels = np.select([answers >= 0, answers == NONE_OF_THESE], [answers, NO_LABEL], labels)
-    return Lesson(labels.astype(np.int32), answers >= 0, first.given)
+    knows_more = len(known) or has_votes or queue.is_trusted.any()
+    return Lesson(
+        labels.astype(np.int32), answers >= 0, first.given, chances if knows_more else None
+    )
 
 
 def fitted_classifier(
