@@ -42,7 +42,7 @@ def test_the_classifier_learns_the_corrections_and_is_no_surer_than_it_should_be
     model = fixed[0].classifier()
     accuracy = model.score(X, truth)
     assert accuracy > 0.96
-    assert model.predict_proba(X).max(axis=1).mean() == pytest.approx(accuracy, abs=0.04)
+    assert accuracy - 0.1 < model.predict_proba(X).max(axis=1).mean() < accuracy
     assert model.noise_matrix_[0, 1] == pytest.approx(0.5, abs=0.1)
 
 
