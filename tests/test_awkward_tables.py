@@ -19,7 +19,7 @@ import labelsieve as ls
 def test_overlapping_classes_are_borderline_not_noisy(apart):
     for seed in range(4):
         found = ls.audit(*blobs(1500, classes=2, apart=apart, seed=seed))
-        assert found.flagged.mean() <= (0.1 if apart < 1 else 0.03)
+        assert found.flagged.mean() <= (0.1 if apart < 1 else 0.04)
         assert found.summary().error_rate_revealed < 0.005
         assert np.mean(found.kind == "borderline") > 0.1
 

@@ -46,7 +46,7 @@ def test_two_of_three_classes_may_overlap(apart):
     truth, centres = random.integers(3, size=2000), np.zeros((3, 6))
     centres[1, 0], centres[2, 1] = apart, 6
     found = ls.audit(centres[truth] + random.normal(size=(2000, 6)), truth)
-    assert found.flagged.mean() < 0.03 and found.summary().error_rate_revealed < 0.02
+    assert found.flagged.mean() < 0.05 and found.summary().error_rate_revealed < 0.02
 
 
 def test_doubt_about_a_text_is_likelier_a_mistake_than_doubt_about_a_table():

@@ -92,12 +92,12 @@ class Explanations:
         chances, floors = np.zeros((len(labels), classes)), []
         for (stacker, *_), weight in zip(self.plausible, self.weights, strict=True):
             proba = stacker.proba(scores).astype(float)
-            chance, power, mistakes = hidden.explaining(proba, stacker.matrix)
+            chance, mistakes = hidden.explaining(proba, stacker.matrix)
             proba = _borne_out(proba)
             plain = posterior(proba, labels, stacker.matrix, trusted)
             floors.append(least_shares(1 - plain[own], labels, classes))
             chances += weight * (1 - chance) * plain
-            with_hidden = posterior(proba**power, labels, stacker.matrix @ mistakes, trusted)
+            with_hidden = posterior(proba, labels, stacker.matrix @ mistakes, trusted)
             chances += weight * chance * with_hidden
         order = np.argsort(np.array(floors) @ np.bincount(labels))
         lowest = order[np.searchsorted(np.cumsum(self.weights[order]), _FLOOR_QUANTILE)]
