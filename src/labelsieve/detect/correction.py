@@ -36,7 +36,7 @@ class Corrector:
         self._findings, self._verdicts = findings, findings.verdicts
 
     @cached_property
-    def _similarity(self) -> Similarity:
+    def similarity(self) -> Similarity:
         return Similarity.of(self._findings)
 
     @cached_property
@@ -71,13 +71,13 @@ class Corrector:
         count, classes = self._verdicts.proba.shape
         most = min(len(rows), _MOST_LANDMARKS, _MOST_WEIGHTS // classes)
         places = np.linspace(0, len(rows) - 1, most).astype(int)
-        kernel = self._similarity.between(rows, rows[places]).astype(float)
+        kernel = self.similarity.between(rows, rows[places]).astype(float)
         kernel[places, np.arange(most)] += _JITTER
         root = linalg.cholesky(kernel[places], lower=True)
         basis = linalg.solve_triangular(root, kernel.T, lower=True).T.astype(np.float32)
         of_clues, of_basis = _fitted(self._clues(rows), basis, answers)
         of_rows = linalg.solve_triangular(root.T, of_basis).astype(np.float32)
-        logits = self._similarity.times(rows[places], of_rows)
+        logits = self.similarity.times(rows[places], of_rows)
         say, chances = 1 - 0.5 ** (len(rows) / _ANSWERS_TO_BELIEVE), np.empty((count, classes))
         for part in stretches(count, 1 + _CELLS_AT_ONCE // classes):
             clues = self._clues(part)

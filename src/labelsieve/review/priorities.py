@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from labelsieve.compiled import Integers
 from labelsieve.detect.answers import UNANSWERED
+from labelsieve.detect.information import most_telling
+from labelsieve.detect.similarity import Rows, Similarity
 from labelsieve.errors import checked_choice
 
 Goal = Literal["find", "fix"]
-Rows = NDArray[np.intp]
 
 # The draws that are due by so many checks. The likeliest errors say little of the other rows, so a
 # hunt for them starts with more. Both goals have a first interval by 300.
@@ -20,6 +21,7 @@ _LATER_SHARE, _MOST_SHARE = 0.04, 0.2
 # As one label's share of the checks crosses this range, its rows' chances count for half as much.
 _CROWDING, _FIRST_CHECKS = (0.4, 0.7), 25
 _SCATTER = 0.2  # on the logarithm of the doubt, so that a batch is not all one kind of row
+_POOL, _PLANNED = 300, 50  # rows to choose among, and to choose: a few hundredths of a second
 
 
 def checked_goal(goal: Goal) -> Goal:
@@ -46,8 +48,15 @@ def to_find(rows: Rows, p_wrong: NDArray[np.float64], given: Integers, answers: 
     return rows[np.argsort(-p_wrong[rows] * weights, kind="stable")]
 
 
-def to_fix(rows: Rows, chances: NDArray[np.float64], seed: int) -> Rows:
-    """A check teaches most where a row's two likeliest classes are closest."""
+def to_fix(
+    rows: Rows, chances: NDArray[np.float64], answers: Integers, similarity: Similarity, seed: int
+) -> Rows:
+    """Those whose two likeliest classes are closest, and of these the most telling first."""
     second, first = np.partition(chances[rows], -2, axis=1)[:, -2:].T
     scatter = np.exp(_SCATTER * np.random.default_rng([seed, 6]).standard_normal(len(rows)))
-    return rows[np.argsort((first - second - 1) * scatter, kind="stable")]
+    rows = rows[np.argsort((first - second - 1) * scatter, kind="stable")]
+    if not len(pool := np.flatnonzero(answers[rows] == UNANSWERED)[:_POOL]):
+        return rows
+    answered = np.flatnonzero(answers >= 0)
+    best = pool[most_telling(similarity, rows[pool], chances[rows[pool]], answered, _PLANNED)]
+    return np.r_[rows[best], np.delete(rows, best)]

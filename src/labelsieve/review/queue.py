@@ -70,7 +70,8 @@ class Queue:
         if self.goal == "find":
             order = priorities.to_find(self._in_doubt, p_wrong, self._given, answers)
             return Ranking(chances, p_wrong, answers, order, None)
-        order = priorities.to_fix(self._in_doubt, chances, self._seed)
+        similarity = self._corrector.similarity
+        order = priorities.to_fix(self._in_doubt, chances, answers, similarity, self._seed)
         verdicts = self._verdicts(chances, answers)
         is_relabelled = verdicts.flagged & (answers == UNANSWERED)
         missed = 1 - chances[np.arange(len(chances)), verdicts.suggested]
