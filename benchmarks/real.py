@@ -105,26 +105,27 @@ def spread(data: Path) -> None:
 
 
 def fixing(data: Path) -> None:
-    def ours(rows: Labelled, seed: int) -> tuple[float, float]:
+    def ours(rows: Labelled, seed: int) -> tuple[float, float, float]:
         first, checks = _audited(rows.name, data, "tested"), review_peers.checks_for(rows)
         audit = _reviewed(first, rows, checks, "fix", seed)
         guesses = audit.classifier().predict(rows.table[rows.known :])
         left = np.mean(audit.suggested != rows.truth[: rows.known])
-        return left, np.mean(guesses != rows.truth[rows.known :])
+        said = audit.errors_left() / rows.known
+        return said, left, np.mean(guesses != rows.truth[rows.known :])
 
     def measure(name: str) -> list[float]:
         rows = with_test_rows(name, data)
-        left, error = np.mean([ours(rows, seed) for seed in SEEDS], axis=0)
+        said, left, error = np.mean([ours(rows, seed) for seed in SEEDS], axis=0)
         (peer_left, peer_error), clean = (
             review_peers.best_route(rows),
             review_peers.clean_error(rows),
         )
-        return [left, peer_left, left / peer_left, error - clean, peer_error - clean]
+        return [said, left, peer_left, left / peer_left, error - clean, peer_error - clean]
 
     def summary(found: np.ndarray) -> list[float]:
-        return [*found[:, :2].mean(axis=0), geometric_mean(found[:, 2]), *found[:, 3:].sum(axis=0)]
+        return [*found[:, :3].mean(axis=0), geometric_mean(found[:, 3]), *found[:, 4:].sum(axis=0)]
 
-    header = ["Wrong labels left", "Best peer", "Ratio", "Test error above clean", "Best peer"]
+    header = ["Said to be left", "Wrong labels left", "Best peer", "Ratio", "Test error above clean", "Best peer"]
     _by_halves("After 300 checks, or 100 under 1,000 rows", header, measure, summary)
 
 

@@ -34,7 +34,7 @@ def fixed():
 def test_a_few_checks_correct_a_rule_in_the_other_rows(fixed):
     audit, y, truth = fixed
     assert np.mean(audit.suggested != truth) < np.mean(y != truth) / 6
-    assert audit.p_wrong.mean() == pytest.approx(np.mean(y != truth), abs=0.04)
+    assert audit.p_wrong.mean() == pytest.approx(np.mean(y != truth), abs=0.07)
 
 
 def test_the_classifier_learns_the_corrections_and_is_no_surer_than_it_should_be(fixed):

@@ -30,7 +30,7 @@ _TRACE_RATE, _MEAN_RATE, _LOG_COST_OF_A_MATRIX = 0.002, 0.2, 4
 # likelihood a row to say that most labels are wrong.
 _COST_OF_MOST_WRONG = 0.1
 # No explanation is quite right, and a large table would rule by that misfit. So all its rows tell
-# at most as much as this many: the coarsened posterior of Miller and Dunson (2019).
+# at most as much as this many, which is known as a coarsened posterior.
 _MOST_TELLING_ROWS = 2000
 
 # The grid: multiples of the best-fitting logits, and even rates up to this share of random labels'.
