@@ -22,7 +22,7 @@ KINDS = ("safe", "borderline", "noisy", "contradictory", "not assessed")
 _SAFE_CHANCE = 0.75  # odds of three to one; the documented line between safe and borderline
 _SURE_LOG_ODDS = 4  # 98%, beyond which a few thousand rows cannot test a chance
 # In log likelihood. Chance alone rarely gains as much, and a tiny table cannot.
-_TELLING_GAIN, _TELLING_GAIN_A_ROW = 10, 0.3
+_TELLING_GAIN, _TELLING_GAIN_A_ROW = 7, 0.3
 _NAMED = 8  # classes; as many as fit in a line
 
 
