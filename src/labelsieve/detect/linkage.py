@@ -1,0 +1,132 @@
+"""Record linkage: whether two rows' cells could be copies, and how unlikely that is by chance.
+
+Each kind of column answers three questions. Its `sketches` are symbols that copies mostly share,
+`may_agree` is a quick test of pairs of rows, and `evidence` is the weight of Fellegi and Sunter
+(1969) in nats: minus infinity where the cells differ, and 0 where either is missing.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from labelsieve.features.cells import plain_text
+from labelsieve.io import factorized
+
+Rows = NDArray[np.integer]
+Mask = NDArray[np.bool_]
+Nats = NDArray[np.float64]
+
+_BITS = 2  # of a cell's symbol: rounding would move more numbers out of narrower bins
+_SHIFTS = (0.25, 0.75)  # of those bins, so that no number lies at an edge of all of them
+_GLANCE = 2000  # rows, which fix a quartile well enough
+# Rounding moves a number by at most this share of its column's deviation, or else to one decimal.
+_COARSEST, _HALF_A_DECIMAL = 0.25, 0.0501
+_FEWEST_DIGITS = 2  # that rounding leaves of a whole number: 10 is not 12, but 120 may be 123
+
+
+class Sketch(NamedTuple):
+    symbols: NDArray[np.uint8]  # for each row
+    bits: int
+
+
+@dataclass(frozen=True)
+class Categories:
+    """Cells that agree only if they are equal."""
+
+    codes: NDArray[np.int32]  # -1 where missing
+    surprisals: Nats  # of each code
+
+    @classmethod
+    def of(cls, cells: pl.Series, known: Rows) -> "Categories":
+        """`known` are the distinct rows that say how common a value is."""
+        which, values = factorized(cells)
+        if cells.dtype == pl.String:
+            spellings, values = factorized([_spelling(text) for text in values])
+            which = spellings[which]
+        is_missing = np.array([value is None or value != value for value in values])
+        others = np.bincount(which[known], minlength=len(values)) - 1
+        chances = (others.clip(0) + _repeats(len(values), len(cells))) / len(known)
+        return cls(np.where(is_missing[which], -1, which), -np.log(chances))
+
+    def sketches(self, random: np.random.Generator) -> Iterator[Sketch]:
+        for _ in _SHIFTS:
+            symbols = random.permutation(len(self.surprisals) + 1) % 2**_BITS
+            yield Sketch(symbols.astype(np.uint8)[self.codes], _BITS)
+
+    def may_agree(self, rows: Rows, others: Rows) -> Mask:
+        one, two = self.codes[rows], self.codes[others]
+        return (one == two) | (one < 0) | (two < 0)
+
+    def evidence(self, rows: Rows, others: Rows) -> Nats:
+        one, two = self.codes[rows], self.codes[others]
+        weights = np.where(one == two, self.surprisals[one], -np.inf)
+        return np.where((one < 0) | (two < 0), 0, weights)
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Cells that agree if they are equal, or if one is the other rounded."""
+
+    values: NDArray[Any]
+    known: Rows
+    reach: float  # of rounding
+
+    @classmethod
+    def of(cls, values: NDArray[Any], known: Rows) -> "Numbers":
+        deviation = np.std(_glance(values).clip(-1e100, 1e100))
+        return cls(values, known, max(_COARSEST * float(deviation), _HALF_A_DECIMAL))
+
+    def sketches(self, random: np.random.Generator) -> Iterator[Sketch]:
+        for shift in _SHIFTS:
+            edges = np.quantile(_glance(self.values), (np.arange(3) + shift) / 3, method="lower")
+            symbols = np.zeros(len(self.values), np.uint8)
+            for edge in edges:
+                symbols += self.values > edge
+            yield Sketch(symbols, _BITS)
+
+    def may_agree(self, rows: Rows, others: Rows) -> Mask:
+        with np.errstate(all="ignore"):
+            return ~(np.abs(self.values[rows].astype(float) - self.values[others]) > self.reach)
+
+    def evidence(self, rows: Rows, others: Rows) -> Nats:
+        one, two = self.values[rows].astype(float), self.values[others].astype(float)
+        with np.errstate(all="ignore"):
+            is_equal = (one == two) | ((np.float32(one) == np.float32(two)) & (one % 1 != 0))
+            step = np.where(is_equal, 0, 10 ** np.ceil(np.log10(1.999 * np.abs(one - two))))
+            is_first = _is_rounded(one, step)
+            agrees = is_equal | is_first | _is_rounded(two, step)
+        middle, ordered = np.where(is_first, one, two), np.sort(self.values[self.known])
+        low, high = middle - 0.501 * step, middle + 0.501 * step
+        others_within = np.searchsorted(ordered, high, "right") - np.searchsorted(ordered, low) - 1
+        unseen = _repeats(pl.Series(self.values).n_unique(), len(self.values))
+        chances = (others_within.clip(0) + np.where(is_equal, unseen, 1)) / len(ordered)
+        return np.where(
+            np.isnan(one) | np.isnan(two), 0, np.where(agrees, -np.log(chances), -np.inf)
+        )
+
+
+def _repeats(distinct: int, rows: int) -> float:
+    """The count that a value is given if no third row has it: the share of cells that repeat."""
+    return (rows - distinct + 1) / rows
+
+
+def _spelling(text: str | None) -> str | None:
+    """Without case, spacing and punctuation, but for short codes such as A+ and A-."""
+    plain = plain_text(text or "")
+    letters = "".join(sign for sign in plain if sign.isalnum() or sign in "<>+")
+    return (letters if len(letters) > 2 else "".join(plain.split()).rstrip(".!")) or None
+
+
+def _glance(values: NDArray[Any]) -> NDArray[np.float64]:
+    finite = values[np.isfinite(values)]
+    return finite[:: 1 + len(finite) // _GLANCE].astype(float) if len(finite) else np.zeros(1)
+
+
+def _is_rounded(values: NDArray[np.float64], step: NDArray[np.float64]) -> Mask:
+    steps = np.abs(values / step)
+    is_whole = np.abs(steps - steps.round()) <= np.minimum(2e-7 * steps, 0.01)  # float32's error
+    return is_whole & ((step <= 1) | (steps >= 10 ** (_FEWEST_DIGITS - 1)))
