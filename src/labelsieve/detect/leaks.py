@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from labelsieve.detect.linkage import Categories, Mask, Nats, Numbers, Rows, Sketch
+from labelsieve.detect.linkage import Categories, Mask, Nats, Numbers, Rows
 from labelsieve.detect.text_linkage import Texts
 from labelsieve.errors import InputError
 from labelsieve.features.encoder import is_free_text
@@ -49,7 +49,7 @@ def leaks_between(test_columns: Sequence[Typed], train_columns: Sequence[Typed])
 
     twins = known[np.searchsorted(distinct, keys[:tests]).clip(max=len(known) - 1)]
     is_exact = keys[twins] == keys[:tests]
-    rows, others = _candidates(columns, np.flatnonzero(~is_exact), known)
+    rows, others = _candidates(columns, np.flatnonzero(~is_exact), known, len(keys))
     rows, others = np.r_[np.flatnonzero(is_exact), rows], np.r_[twins[is_exact], others]
     nats = _evidence(columns, rows, others)
     order = np.lexsort((-nats, rows))
@@ -99,10 +99,10 @@ def _linked(column: Typed, known: Rows) -> Column:
     return Categories.of(column.cells.hash() if column.kind == "sparse" else _series(column), known)
 
 
-def _candidates(columns: list[Column], rows: Rows, known: Rows) -> tuple[Rows, Rows]:
+def _candidates(columns: list[Column], rows: Rows, known: Rows, height: int) -> tuple[Rows, Rows]:
     """Pairs of one of `rows` and one of `known` that may agree in every column."""
-    found, height = [], known.max() + 1
-    for keys in _keys(columns):
+    found = []
+    for keys in _keys(columns, height):
         ordered, asked = known[np.argsort(keys[known])], rows[np.argsort(keys[rows])]
         places = np.searchsorted(keys[ordered], keys[asked])
         some = np.tile(asked, 2)
@@ -117,27 +117,24 @@ def _candidates(columns: list[Column], rows: Rows, known: Rows) -> tuple[Rows, R
     return some[is_kept], others[is_kept]
 
 
-def _keys(columns: list[Column]) -> Iterator[NDArray[np.uint64]]:
-    """For each tree, sketches in a random order that favours those which tell rows apart."""
+def _keys(columns: list[Column], height: int) -> Iterator[NDArray[np.uint64]]:
+    """For each tree, sketches in a random order that favours the columns which tell rows apart."""
     random = np.random.default_rng(8)
-    owned = [(i, sketch) for i, one in enumerate(columns) for sketch in one.sketches(random)]
-    owners, entropies = np.array([i for i, _ in owned]), np.array([_entropy(s) for _, s in owned])
     for _ in range(_TREES):
-        is_last = (random.random(len(columns)) < _LEFT_OUT)[owners]
-        times = random.exponential(size=len(owned)) / (entropies + 1e-9)
-        keys, room = np.zeros(len(owned[0][1].symbols), np.uint64), 64
-        for place in np.lexsort((times, is_last)):
-            symbols, bits = owned[place][1]
-            if (room := room - bits) < 0:
-                break
-            keys <<= np.uint64(bits)
-            keys |= symbols
+        sketches = [column.sketches(random) for column in columns]
+        untold = np.array([column.entropy for column in columns])
+        # Uneven favours make some trees fine in a few columns, and others coarse in many.
+        favours = random.exponential(size=len(columns))
+        favours[random.random(len(columns)) < _LEFT_OUT] *= 1e-6
+        keys, room = np.zeros(height, np.uint64), 64
+        while room > 0:
+            place = np.argmax(favours * untold / random.exponential(size=len(columns)))
+            symbols, bits = next(sketches[place])
+            keys <<= np.uint64(min(bits, room))
+            keys |= symbols >> max(bits - room, 0)
+            untold[place] /= 2
+            room -= bits
         yield keys
-
-
-def _entropy(sketch: Sketch) -> float:
-    shares = np.bincount(sketch.symbols) / len(sketch.symbols)
-    return float(-np.log(shares @ shares))
 
 
 def _evidence(columns: list[Column], rows: Rows, others: Rows) -> Nats:

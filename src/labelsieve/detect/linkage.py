@@ -1,12 +1,13 @@
 """Record linkage: whether two rows' cells could be copies, and how unlikely that is by chance.
 
-Each kind of column answers three questions. Its `sketches` are symbols that copies mostly share,
-`may_agree` is a quick test of pairs of rows, and `evidence` is the weight of Fellegi and Sunter
-(1969) in nats: minus infinity where the cells differ, and 0 where either is missing.
+Each kind of column has `sketches`, random symbols that copies mostly share, which together tell up
+to `entropy` nats of a row. `may_agree` is a quick test of pairs of rows. `evidence` is the surprisal
+of their agreement: minus infinity where the cells differ, and 0 where either is missing.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,11 +22,10 @@ Mask = NDArray[np.bool_]
 Nats = NDArray[np.float64]
 
 _BITS = 2  # of a cell's symbol: rounding would move more numbers out of narrower bins
-_SHIFTS = (0.25, 0.75)  # of those bins, so that no number lies at an edge of all of them
-_GLANCE = 2000  # rows, which fix a quartile well enough
+_RANK_BITS = 16
+_GLANCE = 2000  # rows, which fix a deviation or an entropy well enough
 # Rounding moves a number by at most this share of its column's deviation, or else to one decimal.
 _COARSEST, _HALF_A_DECIMAL = 0.25, 0.0501
-_FEWEST_DIGITS = 2  # that rounding leaves of a whole number: 10 is not 12, but 120 may be 123
 
 
 class Sketch(NamedTuple):
@@ -52,8 +52,12 @@ class Categories:
         chances = (others.clip(0) + _repeats(len(values), len(cells))) / len(known)
         return cls(np.where(is_missing[which], -1, which), -np.log(chances))
 
+    @cached_property
+    def entropy(self) -> float:
+        return _entropy(self.codes)
+
     def sketches(self, random: np.random.Generator) -> Iterator[Sketch]:
-        for _ in _SHIFTS:
+        while True:
             symbols = random.permutation(len(self.surprisals) + 1) % 2**_BITS
             yield Sketch(symbols.astype(np.uint8)[self.codes], _BITS)
 
@@ -80,13 +84,21 @@ class Numbers:
         deviation = np.std(_glance(values).clip(-1e100, 1e100))
         return cls(values, known, max(_COARSEST * float(deviation), _HALF_A_DECIMAL))
 
+    @cached_property
+    def entropy(self) -> float:
+        return _entropy(self.values)
+
+    @cached_property
+    def _ranks(self) -> NDArray[np.uint16]:
+        ranks = pl.Series(self.values).rank().to_numpy()
+        return (ranks * ((2**_RANK_BITS - 1) / len(ranks))).astype(np.uint16)
+
     def sketches(self, random: np.random.Generator) -> Iterator[Sketch]:
-        for shift in _SHIFTS:
-            edges = np.quantile(_glance(self.values), (np.arange(3) + shift) / 3, method="lower")
-            symbols = np.zeros(len(self.values), np.uint8)
-            for edge in edges:
-                symbols += self.values > edge
-            yield Sketch(symbols, _BITS)
+        """Ever finer bins of rank, whose edges lie at random."""
+        while True:
+            ranks = self._ranks + random.integers(2**_RANK_BITS, dtype=np.uint16)
+            for finer in range(_RANK_BITS - _BITS, -1, -_BITS):
+                yield Sketch((ranks >> finer).astype(np.uint8) & (2**_BITS - 1), _BITS)
 
     def may_agree(self, rows: Rows, others: Rows) -> Mask:
         with np.errstate(all="ignore"):
@@ -98,7 +110,7 @@ class Numbers:
             is_equal = (one == two) | ((np.float32(one) == np.float32(two)) & (one % 1 != 0))
             step = np.where(is_equal, 0, 10 ** np.ceil(np.log10(1.999 * np.abs(one - two))))
             is_first = _is_rounded(one, step)
-            agrees = is_equal | is_first | _is_rounded(two, step)
+            agrees = is_equal | ((is_first | _is_rounded(two, step)) & (step <= 2 * self.reach))
         middle, ordered = np.where(is_first, one, two), np.sort(self.values[self.known])
         low, high = middle - 0.501 * step, middle + 0.501 * step
         others_within = np.searchsorted(ordered, high, "right") - np.searchsorted(ordered, low) - 1
@@ -109,14 +121,19 @@ class Numbers:
         )
 
 
+def _entropy(values: NDArray[Any]) -> float:
+    counts = np.unique(values[:: 1 + len(values) // _GLANCE], return_counts=True)[1]
+    return float(np.log(counts.sum()) - counts @ np.log(counts) / counts.sum())
+
+
 def _repeats(distinct: int, rows: int) -> float:
     """The count that a value is given if no third row has it: the share of cells that repeat."""
     return (rows - distinct + 1) / rows
 
 
 def _spelling(text: str | None) -> str | None:
-    """Without case, spacing and punctuation, but for short codes such as A+ and A-."""
-    plain = plain_text(text or "")
+    """Without case and spacing, and without punctuation but in short codes such as A-."""
+    plain = plain_text(text or "").casefold()
     letters = "".join(sign for sign in plain if sign.isalnum() or sign in "<>+")
     return (letters if len(letters) > 2 else "".join(plain.split()).rstrip(".!")) or None
 
@@ -128,5 +145,4 @@ def _glance(values: NDArray[Any]) -> NDArray[np.float64]:
 
 def _is_rounded(values: NDArray[np.float64], step: NDArray[np.float64]) -> Mask:
     steps = np.abs(values / step)
-    is_whole = np.abs(steps - steps.round()) <= np.minimum(2e-7 * steps, 0.01)  # float32's error
-    return is_whole & ((step <= 1) | (steps >= 10 ** (_FEWEST_DIGITS - 1)))
+    return np.abs(steps - steps.round()) <= np.minimum(2e-7 * steps, 0.01)  # float32's error

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import cycle
 
 import numpy as np
 import polars as pl
@@ -45,8 +47,14 @@ class Texts:
         is_blank = np.concatenate([sizes == 1 for _, sizes in parts])
         return cls(cells, is_blank, _min_hashes(parts, surprisals[0]), *surprisals)
 
+    @cached_property
+    def entropy(self) -> float:
+        """About that of the four words that it takes to tell a text."""
+        return float(4 * np.log(256) * (1 - self.is_blank.mean()))
+
     def sketches(self, random: np.random.Generator) -> Iterator[Sketch]:
-        return (Sketch(np.ascontiguousarray(symbols), 8) for symbols in self.min_hashes.T)
+        for place in cycle(random.permutation(_MIN_HASHES)):
+            yield Sketch(self.min_hashes[:, place], 8)
 
     def may_agree(self, rows: Rows, others: Rows) -> Mask:
         is_same = self.min_hashes.take(rows, axis=0) == self.min_hashes.take(others, axis=0)
