@@ -60,12 +60,16 @@ def _odd_rows(labels: Integers, found: Integers) -> Rows:
     return rows[is_odd][:_MOST_ODD_ROWS]
 
 
-def _with_terms(points: Floats, terms: sparse.csr_array) -> Floats:
-    """Points hold a text's topics alone, by which many texts are alike."""
+def sketch_of(terms: sparse.csr_array) -> Floats:
+    """A few numbers for each row, which keep the distances between rows' terms."""
     signs = np.random.default_rng(6).choice(np.array([-1, 1], np.float32), terms.shape[1])
     folded = (terms.data * signs[terms.indices], terms.indices % _SKETCH, terms.indptr)
-    sketch = sparse.csr_array(folded, (len(points), _SKETCH)).toarray()
-    return np.hstack([points / (points.var(axis=0).sum() + 1e-9) ** 0.5, sketch])
+    return sparse.csr_array(folded, (terms.shape[0], _SKETCH)).toarray()
+
+
+def _with_terms(points: Floats, terms: sparse.csr_array) -> Floats:
+    """Points hold a text's topics alone, by which many texts are alike."""
+    return np.hstack([points / (points.var(axis=0).sum() + 1e-9) ** 0.5, sketch_of(terms)])
 
 
 def _distances(points: Floats, rows: Rows, found: Integers) -> Floats:

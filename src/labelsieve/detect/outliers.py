@@ -1,35 +1,149 @@
-"""Rows that belong to no class: those far from all the others."""
+"""Rows that belong to no class.
 
+Numbers and categories are strange if they lie far from the nearest rows', above all in a direction
+in which neighbours seldom differ. A text is strange if its terms are few, rare and unlike the rest.
+A row is as strange as the strangest of these views of it.
+"""
+
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
-from labelsieve.compiled import Floats, Integers
+from labelsieve.compiled import Floats, Integers, one_blas_thread, stretches
 from labelsieve.detect.detector import Detector
 from labelsieve.features.encoder import Features
+from labelsieve.io import NO_LABEL
+
+Rows = NDArray[np.intp]
+
+_SAMPLE = 2000  # rows, which say what is usual
+_FEWEST_ROWS = 20  # say nothing of it
+_CELLS_AT_ONCE = 2**20
+# These were chosen on the first half of the sets in benchmarks/oddities.py.
+_FLAGGED_ABOVE, _NEIGHBOURS, _SHRINKAGE = 4.5, 8, 0.1
+_UNSEEN_TERMS = 2  # added to each text, since features lack the terms that no other row has
+# Where nearly all rows have twins, the least spread that a distance is held against.
+_LEAST_SPREAD = 0.2
+_COMMON_BLANKS = 0.01  # share of the rows, above which a blank text is usual
+_NINTH_DECILE = 1.28  # of the normal distribution
 
 
 class Outliers(NamedTuple):
-    score: Floats  # about 0 for a usual row, and higher for a stranger one; NaN if not known
+    score: Floats  # in deviations above the median row; NaN for a row with no label
     is_outlier: NDArray[np.bool_]
 
 
 def outliers(detector: Detector, given: Integers) -> Outliers:
-    """Of the detector's own rows. Those with no label have no score."""
-    features, points = detector.prepared.features, detector.points
-    return new_outliers(detector, given, features, points, detector.neighbours)
+    """Of the detector's own rows, which have the `given` labels."""
+    scores = _scores(detector, given, detector.prepared.features, _nearest(detector, given))
+    return _flagged(np.where(given == NO_LABEL, np.nan, scores))
 
 
 def new_outliers(
     detector: Detector, given: Integers, features: Features, points: Floats, nearest: Integers
 ) -> Outliers:
-    """Of new rows. `given` are the stored labels, and `nearest` 16 stored rows for each, or -1."""
+    """Of new rows. `given` are the stored labels, and `nearest` the stored rows nearest each."""
+    return _flagged(_scores(detector, given, features, nearest[:, :_NEIGHBOURS]))
 
-    def far(points: Floats, nearest: Integers) -> Floats:
-        distances = np.linalg.norm(detector.points[nearest[:, 4]] - points, axis=1)
-        return np.where(nearest[:, 4] < 0, np.nan, np.log(distances + 1e-9))
 
-    own = far(detector.points, detector.neighbours)
-    score = ((far(points, nearest) - np.nanmedian(own)) / np.nanstd(own)).astype(np.float32)
-    return Outliers(score, score > 4)
+def _flagged(scores: Floats) -> Outliers:
+    return Outliers(scores.astype(np.float32), scores > _FLAGGED_ABOVE)
+
+
+def _nearest(detector: Detector, given: Integers) -> Integers:
+    """No more than a row's class could supply, so that a small class is no set of outliers."""
+    labels = given.clip(0)
+    classmates = (np.bincount(labels)[labels] - 1).clip(1)
+    nearest = detector.neighbours[:, :_NEIGHBOURS]
+    return np.where(np.arange(nearest.shape[1]) < classmates[:, None], nearest, -1)
+
+
+def _scores(detector: Detector, given: Integers, features: Features, nearest: Integers) -> Floats:
+    stored, usual = detector.prepared.features, np.flatnonzero(given != NO_LABEL)
+    if len(usual) < _FEWEST_ROWS:
+        return np.zeros(len(features), np.float32)
+    usual = np.sort(np.random.default_rng(9).permutation(usual)[:_SAMPLE])
+    views = [_text_scores(stored, features, usual, part) for part in _term_parts(detector)]
+    if stored.numbers.shape[1] or stored.codes.shape[1]:
+        with one_blas_thread():
+            around = _nearest(detector, given)[usual]
+            views.append(_cell_scores(stored, features, nearest, stored[usual], around))
+    return np.max(views, axis=0)
+
+
+def _standardised(values: Floats, usual: Floats, least_spread: float) -> Floats:
+    """By the upper half of the usual values, so that a long tail is not taken for outliers."""
+    median, decile = np.quantile(usual, [0.5, 0.9])
+    return (values - median) / max((decile - median) / _NINTH_DECILE, least_spread)
+
+
+def _cell_scores(
+    stored: Features, features: Features, nearest: Integers, usual: Features, around: Integers
+) -> Floats:
+    apart, residuals = map(np.concatenate, zip(*_offsets(stored, usual, around), strict=True))
+    lengths = np.einsum("ij,ij->i", residuals, residuals)
+    inner = residuals[lengths <= np.quantile(lengths, 0.95)].astype(float)
+    covariance = inner.T @ inner
+    covariance /= np.trace(covariance) / len(covariance) or 1
+    covariance += _SHRINKAGE * np.eye(len(covariance))
+    whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T.astype(np.float32)
+
+    def strangeness(distances: Floats, offsets: Floats) -> Floats:
+        return np.sqrt(distances * np.linalg.norm(offsets @ whitening, axis=1))
+
+    values = np.concatenate([strangeness(*part) for part in _offsets(stored, features, nearest)])
+    return _standardised(values, strangeness(apart, residuals), _LEAST_SPREAD)
+
+
+def _offsets(
+    stored: Features, features: Features, nearest: Integers
+) -> Iterator[tuple[Floats, Floats]]:
+    """In parts: each row's mean distance from its neighbours, and its mean step from them."""
+    width = stored.numbers.shape[1] + stored.codes.shape[1]
+    for part in stretches(len(features), 1 + _CELLS_AT_ONCE // (width * _NEIGHBOURS)):
+        some, is_found = nearest[part], nearest[part] >= 0
+        steps = stored.numbers.take(some, axis=0) - features.numbers[part, None]
+        steps[np.isnan(steps)] = 0
+        if stored.codes.shape[1]:
+            differs = stored.codes.take(some, axis=0) != features.codes[part, None]
+            steps = np.concatenate([steps, differs], axis=2, dtype=np.float32)
+        weights = (is_found / is_found.sum(axis=1, keepdims=True).clip(1)).astype(np.float32)
+        distances = np.sqrt(np.einsum("ijk,ijk->ij", steps, steps))
+        yield (distances * weights).sum(axis=1), (weights[:, None] @ steps)[:, 0]
+
+
+def _term_parts(detector: Detector) -> Iterator[slice]:
+    """For each column of text, its last kind of term: pieces of words, which most texts share."""
+    stop = 0
+    for vocabulary in detector.prepared.preparer.encoder.vocabularies:
+        stop += sum(len(part.kept) for part in vocabulary.parts)
+        yield slice(stop - len(vocabulary.parts[-1].kept), stop)
+
+
+def _text_scores(stored: Features, features: Features, usual: Rows, part: slice) -> Floats:
+    terms = stored.terms[:, part]
+    height, width = terms.shape
+    rarities = np.log(height / np.bincount(terms.indices, minlength=width).clip(1))
+    total = terms.sum(axis=0)
+
+    def measures(some: sparse.csr_array, is_stored: bool) -> tuple[Floats, Floats]:
+        counts = np.diff(some.indptr)
+        present = sparse.csr_array((np.ones_like(some.data), some.indices, some.indptr), some.shape)
+        surprisal = present @ np.float32(rarities) + _UNSEEN_TERMS * np.log(height)
+        # A stored row has length 1, and must not vouch for itself.
+        likeness = (some @ total - is_stored * (counts > 0)).clip(0) + 1
+        return np.array([surprisal / (counts + _UNSEEN_TERMS), -np.log(likeness)]), counts
+
+    own, own_counts = measures(terms, True)
+    values, counts = (
+        (own, own_counts) if features is stored else measures(features.terms[:, part], False)
+    )
+    filled = usual[own_counts[usual] > 0]
+    if len(filled) < _FEWEST_ROWS:
+        return np.zeros(len(features), np.float32)
+    values, own = values.sum(axis=0), own.sum(axis=0)
+    scores = _standardised(values, own[filled], _LEAST_SPREAD / 2)
+    return np.where((counts == 0) & (len(filled) < (1 - _COMMON_BLANKS) * len(usual)), 0, scores)

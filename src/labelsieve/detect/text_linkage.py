@@ -86,6 +86,17 @@ class Texts:
         return np.where(agrees, shared_pairs @ self.pair_surprisals, -np.inf)
 
 
+def word_overlap(cells: pl.Series, rows: Rows, others: Rows) -> Nats:
+    """The shared words' part in the longer text of each pair. NaN if either has no word."""
+    cells, shares = cells.fill_null(""), np.empty(len(rows))
+    for part in _parts(len(rows), _mean_bytes(cells)):
+        one, two = (_as_sets(*_words(cells[some[part]])) for some in (rows, others))
+        sizes = np.diff([one.indptr, two.indptr, one.multiply(two).indptr]) - 1  # the closing 0
+        is_blank = sizes[:2].min(axis=0) == 0
+        shares[part] = np.where(is_blank, np.nan, sizes[2] / sizes.max(axis=0).clip(1))
+    return shares
+
+
 def _mean_bytes(cells: pl.Series) -> int:
     return int(cells.str.len_bytes().to_numpy().mean())
 
@@ -124,15 +135,15 @@ def _pairs(words: NDArray[np.int32]) -> NDArray[np.int32]:
     return (np.roll(words, 1) * np.int32(1_000_003) + words * np.int32(31)) & (_BUCKETS - 1)
 
 
-def _term_sets(cells: pl.Series) -> list[sparse.csr_array]:
+def _term_sets(cells: pl.Series) -> tuple[sparse.csr_array, sparse.csr_array]:
     words, sizes = _words(cells)
-    bounds, shape = np.r_[0, np.cumsum(sizes)].astype(np.int32), (len(cells), _BUCKETS)
-    sets = [
-        sparse.csr_array((np.ones(len(words), bool), terms, bounds.copy()), shape)
-        for terms in (words, _pairs(words))
-    ]
-    for one in sets:
-        one.sum_duplicates()
+    return _as_sets(words, sizes), _as_sets(_pairs(words), sizes)
+
+
+def _as_sets(terms: NDArray[np.int32], sizes: Rows) -> sparse.csr_array:
+    bounds, shape = np.r_[0, np.cumsum(sizes)].astype(np.int32), (len(sizes), _BUCKETS)
+    sets = sparse.csr_array((np.ones(len(terms), bool), terms.copy(), bounds), shape)
+    sets.sum_duplicates()
     return sets
 
 
