@@ -38,6 +38,12 @@ def print_audit(summary: "AuditSummary") -> None:
             f"{share:.0%} of the rows that look like {true!r} are labelled {given!r}."
             for true, given, _, share in summary.commonest_mistakes(_CLASSES_SHOWN)
         ]
+    if (odd := summary.oddities) and odd.duplicate_groups:
+        lines.append(odd.of_duplicates)
+    if summary.changes:
+        lines += [summary.changes.basis, *summary.changes.sentences()]
+    elif odd and odd.outliers:
+        lines.append(f"Outliers, which seem to be of no class: {odd.outliers:,}.")
     rated = [one for one in summary.annotators if one.accuracy is not None]
     if rated:
         lines.append(

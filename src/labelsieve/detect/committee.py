@@ -1,9 +1,10 @@
 """The default model, as it predicts new rows: five kinds of member, stacked."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +42,14 @@ def member_scores(
     return scores
 
 
+class Opinions(NamedTuple):
+    """What a committee makes of some rows."""
+
+    points: Floats
+    scores: Floats  # member, class, row
+    proba: NDArray[np.float64]  # row, true class
+
+
 @dataclass(frozen=True)
 class Committee:
     layout: Layout
@@ -58,13 +67,18 @@ class Committee:
 
     def proba(self, features: Features) -> NDArray[np.float64]:
         """Row, true class."""
-        size = min(max(len(features) // 8, 1024), _CELLS_AT_ONCE // max(self.targets.shape[1], 64))
-        parts = stretches(len(features), size)
-        with one_blas_thread():
-            proba = np.vstack(in_threads(lambda rows: self._proba(features[rows]), parts))
-        return proba / proba.sum(axis=1, keepdims=True)
+        return np.vstack(self._in_parts(features, lambda some: self._opinions(some).proba))
 
-    def _proba(self, features: Features) -> Floats:
+    def opinions(self, features: Features) -> Opinions:
+        points, scores, proba = zip(*self._in_parts(features, self._opinions), strict=True)
+        return Opinions(np.vstack(points), np.concatenate(scores, axis=2), np.vstack(proba))
+
+    def _in_parts(self, features: Features, work: Callable[[Features], Any]) -> list[Any]:
+        size = min(max(len(features) // 8, 1024), _CELLS_AT_ONCE // max(self.targets.shape[1], 64))
+        with one_blas_thread():
+            return in_threads(lambda rows: work(features[rows]), stretches(len(features), size))
+
+    def _opinions(self, features: Features) -> Opinions:
         table = self.layout.table(features)
         points = self.space.points(self.layout, table)
         indicators, rows = self.bins.rows(features, points * self.space.axis_scales)
@@ -80,7 +94,8 @@ class Committee:
             self.linear.scores(rows),
             present(indicators) @ self.bayes,
         )
-        return self.stacker.proba(scores.astype(float))
+        proba = self.stacker.proba(scores.astype(float)).astype(float, copy=False)
+        return Opinions(points, scores, proba / proba.sum(axis=1, keepdims=True))
 
     def check(self, blank: Features, classes: int) -> None:
         """Kernels do not check their indices, so a loaded model's must be seen to fit.

@@ -82,7 +82,8 @@ class CrossFit:
     def _stack(self, stacker: Stacker, scores: Floats) -> None:
         self.stacker, self.proba = stacker, stacker.proba(scores)
         scores -= scores.mean(axis=1, keepdims=True)
-        self.scores = np.array([some / (some.std() + 1e-3) for some in scores], np.float16)
+        self.units = np.array([some.std() + 1e-3 for some in scores], np.float32)
+        self.scores = np.divide(scores, self.units[:, None, None], out=scores).astype(np.float16)
 
     def _fit_members(self, features: Features, groups: Integers, seed: int) -> None:
         labels, folds = self._labels, self._folds
@@ -143,7 +144,7 @@ class CrossFit:
             self._bayes_scores[rows],
         )
 
-    def committee(self, targets: Floats) -> Committee:
+    def committee(self, targets: Floats, is_slim: bool = False) -> Committee:
         """The model for new rows, given every row's final chances of the true classes."""
         return Committee(
             self._layout,
@@ -151,7 +152,7 @@ class CrossFit:
             self.bins,
             self.points,
             targets,
-            self._forest.filled(as_targets(targets)),
+            self._forest.filled(as_targets(targets), is_slim),
             Densities.of(self.points, targets),
             self._linear,
             self._bayes,

@@ -28,7 +28,7 @@ Rows = NDArray[np.intp]
 MAX_CELLS = 50_000_000  # rows times classes; about half the memory of a 24 GB machine
 
 _BYTES_A_CELL = 250  # at the peak of an audit, as measured
-_NEIGHBOURS, _SHOWN = 16, 5  # those that are kept, and those that a reviewer can take in
+NEIGHBOURS, _SHOWN = 16, 5  # those that are kept, and those that a reviewer can take in
 _ROWS_AT_ONCE = 500  # whose neighbours' terms take a few megabytes
 
 
@@ -59,13 +59,39 @@ class Judgement:
     places: Rows  # of each labelled row, or of its copy, among those
     fit: CrossFit
 
-    def committee(self) -> Committee:
-        return self.fit.committee(self.verdicts.posterior[self.rows].astype(np.float32))
+    def committee(self, is_slim: bool = False) -> Committee:
+        return self.fit.committee(self.verdicts.posterior[self.rows].astype(np.float32), is_slim)
+
+
+@dataclass(frozen=True)
+class KeptCommittee:
+    """An audit's committee, with what it takes to set new rows beside the audited ones."""
+
+    committee: Committee
+    classes: Integers  # its own, as places in the audit's
+    units: Floats  # that each member's scores were divided by
+
+    @classmethod
+    def of(cls, judgement: Judgement) -> "KeptCommittee":
+        classes = np.arange(judgement.verdicts.proba.shape[1], dtype=np.int32)
+        return cls(judgement.committee(is_slim=True), classes, judgement.fit.units)
+
+    def check(self, detector: "Detector") -> None:
+        """Raises a ValueError if what was loaded does not fit together."""
+        members, classes, _ = detector.scores.shape
+        if (
+            self.units.shape != (members,)
+            or self.classes.dtype != np.int32
+            or not np.isin(self.classes, np.arange(classes)).all()
+            or self.committee.points.shape[1:] != detector.points.shape[1:]
+        ):
+            raise ValueError("its committee does not fit its rows")
+        self.committee.check(detector.prepared.preparer.encoder.features([], 1), len(self.classes))
 
 
 @dataclass(frozen=True)
 class Detector:
-    """What an audit keeps: enough to show evidence, learn from answers and train, with no table."""
+    """What an audit keeps: enough to show evidence, learn from answers, train and judge a batch."""
 
     prepared: Prepared
     grouping: Grouping
@@ -74,18 +100,27 @@ class Detector:
     scores: NDArray[np.float16]  # member, class, row; out of fold
     axis_scales: Floats
     telling: list[Hashable]  # the columns worth showing, the best first
+    kept: KeptCommittee | None = None  # None in a batch, and in a folder of 0.4.0
 
     @classmethod
     def of(cls, judgement: Judgement) -> "Detector":
         fit, places, prepared = judgement.fit, judgement.places, judgement.prepared
-        found = judgement.rows[fit.neighbours.found[:, :_NEIGHBOURS]]
-        found = np.where(fit.neighbours.is_found(_NEIGHBOURS), found, -1).astype(np.int32)
+        found = judgement.rows[fit.neighbours.found[:, :NEIGHBOURS]]
+        found = np.where(fit.neighbours.is_found(NEIGHBOURS), found, -1).astype(np.int32)
         neighbours = np.where(judgement.verdicts.given[:, None] != NO_LABEL, found[places], -1)
         return cls(
             *(prepared, judgement.grouping, fit.points[places], neighbours),
             *(fit.scores.take(places, axis=2), fit.space.axis_scales),
             _telling_columns(prepared, fit.gains),
+            KeptCommittee.of(judgement),
         )
+
+    def among(self, places: Integers, classes: int) -> "Detector":
+        """With its classes at these `places` among more. The members rate the others lowest."""
+        scores = np.repeat(self.scores.min(axis=1, keepdims=True), classes, axis=1)
+        scores[:, places] = self.scores
+        kept = self.kept and replace(self.kept, classes=places[self.kept.classes])
+        return replace(self, scores=scores, kept=kept)
 
     def nearest(self, rows: NDArray[np.integer]) -> Integers:
         """Row, rank; -1 for none. Texts that share words are put first."""
@@ -196,8 +231,7 @@ def _cross_fitted(
     folds = grouping.folds_of(groups, labels, seed)
     is_unassessed = grouping.unassessable(labels, folds, classes)
     is_settled = is_trusted | is_unassessed[labels]
-    is_text = features.terms.shape[1] or prepared.preparer.embeddings
-    hidden = hidden_noise.IN_TEXT if is_text else hidden_noise.IN_TABLES
+    hidden = hidden_noise_of(prepared)
     with one_blas_thread():
         fit = CrossFit(features, labels, groups, folds, seed)
         judged = fit.judge(is_settled, hidden, corrections)
@@ -210,6 +244,11 @@ def _cross_fitted(
         given, proba[places], chances[places], apart.copies, is_unassessed, is_predictable, floors
     )
     return Judgement(prepared, apart, verdicts, rows, places, fit)
+
+
+def hidden_noise_of(prepared: Prepared) -> hidden_noise.HiddenNoise:
+    is_text = prepared.features.terms.shape[1] or prepared.preparer.embeddings
+    return hidden_noise.IN_TEXT if is_text else hidden_noise.IN_TABLES
 
 
 def _without_copies(copies: Integers, given: Integers) -> tuple[Rows, Rows]:

@@ -99,7 +99,7 @@ class Explanations:
             chances += weight * (1 - chance) * plain
             with_hidden = posterior(proba, labels, stacker.matrix @ mistakes, trusted)
             chances += weight * chance * with_hidden
-        order = np.argsort(np.array(floors) @ np.bincount(labels))
+        order = np.argsort(np.array(floors) @ np.bincount(labels, minlength=classes))
         lowest = order[np.searchsorted(np.cumsum(self.weights[order]), _FLOOR_QUANTILE)]
         return Judged(chances, floors[lowest])
 

@@ -2,15 +2,18 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from labelsieve.detect.annotations import Annotations
+from labelsieve.detect.changes import Reference
 from labelsieve.detect.detector import Detector, check_size, fit_detector
 from labelsieve.detect.explanations import least_shares
 from labelsieve.detect.grouping import first_copies
+from labelsieve.detect.oddities import Oddities
 from labelsieve.detect.own_proba import checked_proba, verdicts_from
 from labelsieve.detect.verdicts import Verdicts, notes_on
 from labelsieve.features.preparing import Choices
@@ -30,6 +33,14 @@ class Findings:
     annotations: Annotations | None = None
     filter: str | None = None  # the classic filter that set the flags
     trusted_classes: NDArray[np.bool_] | None = None  # whose labels are known to be right
+    oddities: Oddities | None = None  # None without a detector, and in a folder of 0.4.0
+    reference: Reference | None = None  # of a batch
+
+    @cached_property
+    def odd_rows(self) -> Oddities:
+        if self.detector is None:
+            return Oddities.unknown(len(self.verdicts.given))
+        return self.oddities or Oddities.of(self.detector, self.verdicts.given)
 
     @property
     def class_names(self) -> list[str]:
@@ -53,8 +64,19 @@ class Findings:
         if (detector := self.detector) is not None:
             features, grouping = detector.prepared.features, detector.grouping
             indices += [(grouping.copies, 0, rows), (grouping.groups, 0, 2 * rows + 1)]
-            indices += [(features.codes, 0, rows + 1), (detector.neighbours, -1, rows)]
-            sizes |= {len(features), features.terms.shape[0]}
+            categories = detector.prepared.preparer.encoder.categories
+            codes = max((len(one.levels) for one in categories), default=0) + 1
+            indices += [(features.codes, 0, codes), (detector.neighbours, -1, rows)]
+            sizes |= {len(features), features.terms.shape[0], len(detector.points)}
+            if detector.points.dtype != np.float32 or detector.points.ndim != 2:
+                raise ValueError("its points are not of the right kind")
+            if detector.kept is not None:
+                detector.kept.check(detector)
+        if (odd := self.oddities) is not None:
+            indices.append((odd.groups, -1, rows))
+            sizes |= {len(odd.outlier_scores), len(odd.is_outlier)}
+        if self.reference is not None and self.reference.sizes.shape != (classes,):
+            raise ValueError("its shares do not fit its classes")
         if sizes != {rows} or not all(
             len(places) == rows
             and places.dtype == np.int32
@@ -77,7 +99,10 @@ def by_features(
             "The rows are in order of time or of a column, so runs of labels were checked against "
             "distant rows."
         )
-    return Findings(targets.classes, _with_guesses(verdicts), notes, Detector.of(judgement))
+    detector = Detector.of(judgement)
+    del judgement  # its members take more memory than all the rest
+    oddities = Oddities.of(detector, targets.given)
+    return Findings(targets.classes, with_guesses(verdicts), notes, detector, oddities=oddities)
 
 
 def by_own_model(columns: list[Typed] | None, targets: Targets, proba: Any) -> Findings:
@@ -91,7 +116,7 @@ def by_own_model(columns: list[Typed] | None, targets: Targets, proba: Any) -> F
             "The probabilities agree with every label, so nothing can be found from them. They "
             "must come from a model that did not see the row, as in cross_val_predict."
         )
-    return Findings(targets.classes, _with_guesses(verdicts), notes)
+    return Findings(targets.classes, with_guesses(verdicts), notes)
 
 
 def by_votes(
@@ -107,15 +132,12 @@ def by_votes(
     if findings is None or findings.detector is None:
         proba, copies = np.full((rows, classes), 1 / classes), np.arange(rows, dtype=np.int32)
     else:
-        places = [targets.classes.tolist().index(name) for name in findings.classes.tolist()]
-        proba, copies, own = (
-            np.zeros((rows, classes)),
-            findings.verdicts.copies,
-            findings.detector.scores,
+        places = np.array(
+            list(map(targets.classes.tolist().index, findings.classes.tolist())), np.int32
         )
-        scores = np.repeat(own.min(axis=1, keepdims=True), classes, axis=1)
-        proba[:, places], scores[:, places] = findings.verdicts.proba, own
-        findings = replace(findings, detector=replace(findings.detector, scores=scores))
+        proba, copies = np.zeros((rows, classes)), findings.verdicts.copies
+        proba[:, places] = findings.verdicts.proba
+        findings = replace(findings, detector=findings.detector.among(places, classes))
         annotations = replace(
             annotations, proba=proba if findings.verdicts.is_predictable else None
         )
@@ -141,7 +163,7 @@ def by_votes(
     )
 
 
-def _with_guesses(verdicts: Verdicts) -> Verdicts:
+def with_guesses(verdicts: Verdicts) -> Verdicts:
     """A row with no label is suggested the class that its features point to."""
     is_blank = verdicts.given == NO_LABEL
     suggested = np.where(is_blank, verdicts.proba.argmax(axis=1), verdicts.suggested)

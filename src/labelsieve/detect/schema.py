@@ -1,9 +1,10 @@
 """The names and keys under which the detector's parts are stored, in models and in audits."""
 
 from labelsieve.detect.annotations import Annotations
+from labelsieve.detect.changes import Reference
 from labelsieve.detect.committee import Committee
 from labelsieve.detect.consensus import Votes
-from labelsieve.detect.detector import Detector, Grouping
+from labelsieve.detect.detector import Detector, Grouping, KeptCommittee
 from labelsieve.detect.findings import Findings
 from labelsieve.detect.members.bins import Bins
 from labelsieve.detect.members.densities import Densities
@@ -11,6 +12,7 @@ from labelsieve.detect.members.forest import Forest
 from labelsieve.detect.members.linear import Linear
 from labelsieve.detect.members.space import Layout, Space
 from labelsieve.detect.members.trees import Nodes
+from labelsieve.detect.oddities import Oddities
 from labelsieve.detect.stacking import Stacker
 from labelsieve.detect.verdicts import Verdicts
 from labelsieve.features.embedding import Embedding
@@ -43,17 +45,23 @@ COMMITTEE_PARTS = {
 }
 FINDINGS_PARTS = COMMITTEE_PARTS | {
     "Findings": Part(
-        Findings, "classes verdicts notes detector annotations filter trusted_classes"
+        Findings,
+        "classes verdicts notes detector annotations filter trusted_classes oddities reference",
     ),
+    "Oddities": Part(Oddities, "groups outlier_scores is_outlier"),
+    "Reference": Part(Reference, "name sizes answers repeated outlier_share"),
     "Verdicts": Part(
         Verdicts,
         "given proba posterior p_wrong flagged suggested kind copies unassessed_classes "
-        "is_predictable chosen floors",
+        "is_predictable chosen floors spares_classes",
         dropped="is_undecided",
     ),
     "Detector": Part(
-        Detector, "prepared grouping points neighbours scores axis_scales telling", dropped="bins"
+        Detector,
+        "prepared grouping points neighbours scores axis_scales telling kept",
+        dropped="bins",
     ),
+    "KeptCommittee": Part(KeptCommittee, "committee classes units"),
     "Prepared": Part(Prepared, "preparer features columns left_out clocks"),
     "Features": Part(Features, "numbers codes terms"),
     "Grouping": Part(Grouping, "copies groups times"),

@@ -42,6 +42,7 @@ class Verdicts:
     is_predictable: bool
     chosen: Mask | None = None  # a classic filter's flags, which then stand in for ours
     floors: Chances | None = None  # for each label, the share that is wrong at least, if known
+    spares_classes: bool = True  # not in a batch, where a label may well be wrong on all its rows
 
     @classmethod
     def of(
@@ -53,25 +54,28 @@ class Verdicts:
         unassessed_classes: Mask,
         is_predictable: bool,
         floors: Chances | None,
+        spares_classes: bool = True,
     ) -> "Verdicts":
         own = (np.arange(len(given)), given)
         is_assessed = (given != NO_LABEL) & ~unassessed_classes[given]
         others = chances.copy()
         others[own] = 0
         p_wrong = np.where(is_assessed, _tempered(others.sum(axis=1), chances[own]), np.nan)
-        flagged = _sparing_each_class(p_wrong, given)
+        flagged = _sparing_each_class(p_wrong, given) if spares_classes else p_wrong > 0.5
         is_unsure = (proba[own] < _SAFE_CHANCE) | (p_wrong > 1 - _SAFE_CHANCE)
-        kind = np.select([~is_assessed, _disagree(copies, given), flagged, is_unsure], [4, 3, 2, 1])
+        kind = np.select(
+            [~is_assessed, labels_disagree(copies, given), flagged, is_unsure], [4, 3, 2, 1]
+        )
         suggested = np.where(flagged, others.argmax(axis=1), given).astype(np.int32)
         return cls(
             *(given, proba, chances, p_wrong, flagged, suggested, kind.astype(np.int32)),
-            *(copies, unassessed_classes, is_predictable, None, floors),
+            *(copies, unassessed_classes, is_predictable, None, floors, spares_classes),
         )
 
     def revised(self, chances: Chances) -> "Verdicts":
         revised = self.of(
             *(self.given, self.proba, chances, self.copies),
-            *(self.unassessed_classes, self.is_predictable, self.floors),
+            *(self.unassessed_classes, self.is_predictable, self.floors, self.spares_classes),
         )
         return revised if self.chosen is None else revised.flagging(self.chosen)
 
@@ -128,9 +132,12 @@ def informative_posterior(
     """
     if are_predictable(proba, labels, trusted):
         return judged, True
-    shares = np.bincount(labels) / len(labels)
+    return ranking_only(proba, labels, np.bincount(labels) / len(labels), trusted), False
+
+
+def ranking_only(proba: Chances, labels: Integers, shares: Chances, trusted: Mask) -> Judged:
     trace = even_matrix(len(shares), 1e-3 * shares.min())
-    return Judged(posterior(proba + shares / 10, labels, trace, trusted), 0 * shares), False
+    return Judged(posterior(proba + shares / 10, labels, trace, trusted), 0 * shares)
 
 
 def _tempered(wrong: Chances, right: Chances) -> Chances:
@@ -148,7 +155,8 @@ def _sparing_each_class(p_wrong: Chances, given: Integers) -> Mask:
     return flagged
 
 
-def _disagree(copies: Integers, given: Integers) -> Mask:
+def labels_disagree(copies: Integers, given: Integers) -> Mask:
+    """For each row, whether its set has two labels. Sets are numbered below the count of rows."""
     labelled = given != NO_LABEL
     lowest, highest = np.full(len(given), len(given), np.int32), np.full(len(given), -1, np.int32)
     np.minimum.at(lowest, copies[labelled], given[labelled])

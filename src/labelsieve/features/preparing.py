@@ -40,9 +40,12 @@ class Preparer(Inputs):
     encoder: TableEncoder
 
     def features(self, X: Any, choices: Choices) -> Features:
-        columns, height = self.columns_of(X, "RobustClassifier")
-        embedded = _embedded(self.embeddings, columns, choices)
-        return self.encoder.features([*columns, *embedded], height)
+        return self.encoder.features(*self.embedded(X, choices, "RobustClassifier"))
+
+    def embedded(self, X: Any, choices: Choices, owner: str) -> tuple[list[Typed], int]:
+        """As `columns_of`, and then the columns that pretrained models make."""
+        columns, height = self.columns_of(X, owner)
+        return [*columns, *_embedded(self.embeddings, columns, choices)], height
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,11 @@ class Prepared:
         kinds = [(column.name, column.kind) for column in columns if column.name in needed]
         clocks = [column for column in columns if left_out.get(column.name) == LABEL_ORDER]
         return cls(Preparer(inputs, kinds, embeddings, encoder), features, used, left_out, clocks)
+
+    def for_new_rows(self, X: Any, choices: Choices, owner: str) -> "Prepared":
+        columns, height = self.preparer.embedded(X, choices, owner)
+        features = self.preparer.encoder.features(columns, height)
+        return Prepared(self.preparer, features, columns, self.left_out)
 
 
 def _nothing_left(columns: list[Typed], left_out: dict[Hashable, str]) -> InputError:

@@ -15,24 +15,29 @@ from numpy.typing import ArrayLike, NDArray
 
 from labelsieve.detect.annotations import Annotations, Annotator
 from labelsieve.detect.answers import answer_code
+from labelsieve.detect.batches import Precedent
 from labelsieve.detect.findings import Findings
 from labelsieve.detect.verdicts import KINDS, Verdicts
 from labelsieve.errors import InputError, Notes
 from labelsieve.features.embedding import Progress
+from labelsieve.features.matching import typed_columns
+from labelsieve.features.preparing import Choices
 from labelsieve.io import (
     guarding,
     label_codes,
+    pairs_rows,
     permissions_of,
     permitting,
     replacing,
     replacing_together,
 )
-from labelsieve.io.source import checked_path
+from labelsieve.io.source import TableSource, checked_path
+from labelsieve.review import batches, following, tables
 from labelsieve.review import folder as stored
-from labelsieve.review import following, tables
 from labelsieve.review.answer_store import ANSWERS, AnswerStore, History
 from labelsieve.review.folder import Manifest, Stored
 from labelsieve.review.headline import headline
+from labelsieve.review.judging import cells_in_memory, label_name
 from labelsieve.review.priorities import Goal
 from labelsieve.review.queue import Queue
 from labelsieve.review.rates import ErrorRate
@@ -88,6 +93,11 @@ class Audit:
         unchecked row, `"safe"` says only that the data agrees with its label.
     classes, proba
         The sorted classes, and each row's chance of being of each, by its features alone.
+    duplicate_group
+        A number that near-duplicates share, and -1 for a row that has none.
+    outlier_score, outlier
+        How far a row lies from all others, with about 0 for a usual one, and whether that is so
+        far that it seems to be of no class. In a batch, how far from the audited rows.
     left_out
         The columns that were not used as evidence, each with what it seems to be.
     notes
@@ -123,6 +133,9 @@ class Audit:
         self._journal, self._permissions = _Journal(), permissions_of(manifest.source.files)
         self.classes, self.proba = findings.classes, findings.verdicts.proba
         self.left_out, self.notes = findings.left_out, findings.notes
+        odd = findings.odd_rows
+        self.duplicate_group = odd.groups
+        self.outlier_score, self.outlier = odd.outlier_scores, odd.is_outlier
         self._show(findings.verdicts)
 
     def _show(self, verdicts: Verdicts) -> None:
@@ -262,6 +275,52 @@ class Audit:
         """
         return fitted_classifier(self.findings, self.manifest, lesson_of(self.queue))[0]
 
+    @pairs_rows
+    def check(
+        self, X: Any, y: Any, groups: Any = None, *, images: str | Path | None = None
+    ) -> "Audit":
+        """Judge a new batch by this audit and its answers. The committee is not fitted again.
+
+        The batch's noise is estimated from its own labels. Its `summary` has the `changes`, and a
+        `gate` for a pipeline.
+
+        Parameters
+        ----------
+        X, y, groups
+            As for `audit`. `X` needs the columns that this audit used.
+        images
+            Where its image paths start from, if not where this audit's did.
+        """
+        own = self.manifest.source
+        source = TableSource.of(
+            *("-", label_name(y) or own.label),
+            use=own.use,
+            embed=own.embed,
+            images=images or own.images,
+            trust_class=own.trust_class,
+        )
+        old, choices = self.precedent(Notes()), Choices.of((), (), source.images)
+        findings = batches.judged_rows(old, X, y, groups, choices)
+        manifest = Manifest(source, self.manifest.seed, is_batch=True)
+        cells = cells_in_memory(typed_columns(X), source)
+        batch = Audit(findings, manifest, cells, index=X.index if hasattr(X, "iloc") else None)
+        batch._permissions &= self._permissions
+        return batch
+
+    def precedent(self, note: Notes, name: str = "the earlier audit") -> Precedent:
+        """For `check` and `audit_file`: this audit, as a batch is judged by it.
+
+        Parameters
+        ----------
+        note
+            Hears if the committee has to be fitted, as for a folder of 0.4.0.
+        name
+            What the batch's outputs call this audit.
+        """
+        self.findings = batches.with_committee(self.findings, self.manifest.seed, note)
+        self.rerank()
+        return Precedent(name, self.findings, self.queue.answers, self.verdicts.posterior)
+
     def consensus(self) -> Any:
         """With votes: `row, consensus, confidence, votes, worth`, in the order of the rows.
 
@@ -289,14 +348,20 @@ class Audit:
         return positions.astype(np.intp)
 
     def table(self) -> Any:
-        """`row, given, suggested, p_wrong, flagged, kind`, in the order of the rows.
+        """The columns of `ranked.csv`, in the order of the rows.
+
+        They are `row, given, suggested, p_wrong, flagged, kind, duplicate_group, outlier_score,
+        outlier`.
 
         A pandas frame with the index of `X` if that was pandas, and else a Polars frame.
         """
-        return self._frame(tables.verdict_columns(self.verdicts, *self._naming), by_row=True)
+        columns = tables.verdict_columns(self.verdicts, self.findings.odd_rows, *self._naming)
+        return self._frame(columns, by_row=True)
 
     def evidence(self, rows: ArrayLike | None = None) -> Any:
         """The five nearest rows of each of some rows, as `row, near_row, near_label`.
+
+        A row's exact copies come first, though it was not judged by them.
 
         Parameters
         ----------

@@ -11,12 +11,10 @@ from labelsieve.features.embedding import Progress
 from labelsieve.features.matching import typed_columns
 from labelsieve.features.measurements import refuse_whole_measurements
 from labelsieve.features.preparing import Choices
-from labelsieve.features.screening import holds_images
 from labelsieve.io import Matching, ReadOptions, guarding, pairs_rows
-from labelsieve.io.images import Thumbnails
-from labelsieve.io.source import TableSource
+from labelsieve.io.source import TableSource, source_name
+from labelsieve.review import batches, following
 from labelsieve.review import folder as stored
-from labelsieve.review import following
 from labelsieve.review.audit import Audit
 from labelsieve.review.folder import (
     ANNOTATORS,
@@ -26,10 +24,10 @@ from labelsieve.review.folder import (
     SUMMARY,
     Manifest,
 )
-from labelsieve.review.judging import judged
+from labelsieve.review.judging import cells_in_memory, judged, label_name
 from labelsieve.review.results import write_results
 from labelsieve.review.summary import AuditSummary
-from labelsieve.review.suspects import Cells, Pictures
+from labelsieve.review.suspects import Pictures
 
 
 @pairs_rows
@@ -100,21 +98,18 @@ def audit(
     """
     refuse_whole_measurements(X, y)
     columns, choices = None if X is None else typed_columns(X), Choices.of(use, embed, images)
-    label = name if isinstance(name := getattr(y, "name", None), str) and name else None
     source = TableSource.of(
-        "-", label, use=use, embed=embed, images=images, trust_class=trust_class
+        "-", label_name(y), use=use, embed=embed, images=images, trust_class=trust_class
     )
     with using(cluster):
         findings = judged(
             columns, y, groups, seed, choices, proba, votes, filter, source.trust_class
         )
     like = X if X is not None else proba if hasattr(proba, "columns") else y
-    paths = next((c for c in columns or () if choices.embed and holds_images(c)), None)
-    pictures = None if paths is None else Thumbnails(choices.images, paths.cells)
     return Audit(
         findings,
         Manifest(source, seed, findings.filter),
-        Cells(columns or (), None, pictures),
+        cells_in_memory(columns or (), source),
         index=like.index if hasattr(like, "iloc") else None,
     )
 
@@ -124,6 +119,7 @@ def audit_file(
     label: str | None = None,
     *,
     out: str | Path = "labelsieve-audit",
+    against: str | Path | None = None,
     id: str | None = None,
     group: str | None = None,
     ignore: Sequence[str] = (),
@@ -152,6 +148,9 @@ def audit_file(
         The column of labels. Images and votes do without.
     out
         The folder. Answers that it holds are carried over to the table as it is now.
+    against
+        The folder of an earlier audit. The table is then a new batch, which is read with that
+        audit's options and judged as by `Audit.check`.
     id
         The column that names each row. It is never a feature.
     group
@@ -178,7 +177,7 @@ def audit_file(
     -------
     AuditSummary
         What `summary.json` holds. `write_report` makes the page from it, and `Audit.load` opens
-        the audit itself.
+        the audit itself. Its `gate(0.12).failed` is what `--fail-above 0.12` goes by.
 
     Examples
     --------
@@ -208,11 +207,21 @@ def audit_file(
         trust_class=trust_class,
     )
     names = [RANKED, SUMMARY, EVIDENCE, *([CONSENSUS, ANNOTATORS] if votes else ())]
-    with guarding(stored.outputs_in(folder, *names), table.files):
+    inputs = [*table.files, *batches.files_of(against, folder)]
+    if against is not None and filter is not None:
+        raise batches.refused("filter")
+    with guarding(stored.outputs_in(folder, *names), inputs):
         with using(cluster):
-            findings, read, manifest = following.audited_file(
-                table, seed, filter, note, on_progress
-            )
+            if against is None:
+                findings, read, manifest = following.audited_file(
+                    table, seed, filter, note, on_progress
+                )
+            else:
+                old = Audit.load(against, on_note=note, on_progress=on_progress)
+                precedent = old.precedent(note, repr(source_name(Path(against))))
+                findings, read, manifest = batches.judged_batch_file(
+                    precedent, replace(old.manifest, seed=seed), table, note, on_progress
+                )
         found = Audit(findings, manifest, read.cells(), read.keys())
         with found.writing_to(folder, read.keys, note) as files:
             summary = found.summary(table.name, pictures=pictures)

@@ -49,7 +49,9 @@ STORED_FILES: Mapping[str, OutputKind] = {
     FITTED: _FITTED.kind,
 }
 FILES_FOR_PEOPLE: Mapping[str, OutputKind] = {
-    RANKED: results_kind("a ranking", "row,([^,]*,)?given,suggested,p_wrong,flagged,kind"),
+    RANKED: results_kind(
+        "a ranking", "row,([^,]*,)?given,suggested,p_wrong,flagged,kind(,duplicate_group,.*)?"
+    ),
     EVIDENCE: results_kind("a list of nearest rows", "row,.*near_row,.*near_label"),
     CONSENSUS: results_kind("a consensus", "row,([^,]*,)?consensus,confidence,votes,worth"),
     ANNOTATORS: results_kind("a list of annotators", "annotator,votes,accuracy,confusions"),
@@ -71,6 +73,7 @@ class Manifest:
     # Digests, by what they are of. `rows` has the rows in their order, `population` in any order,
     # `file` is of the table's bytes, and `votes` or `proba` of that file's.
     digests: Mapping[str, str] = field(default_factory=dict)
+    is_batch: bool = False  # judged by another audit
 
 
 class Stored(NamedTuple):
@@ -115,7 +118,7 @@ def read_manifest(folder: Path) -> Manifest:
         fields.setdefault("trust_class", [])  # new in format 4
         source = _SOURCE.built({key: fields[key] for key in _SOURCE.fields})
         optional = (fields.get("filter"), fields.get("id_column"), fields.get("digests", {}))
-        return Manifest(source, fields["seed"], *optional)
+        return Manifest(source, fields["seed"], *optional, fields.get("is_batch", False))
     except InputError:
         raise
     except (ValueError, TypeError, KeyError, AttributeError) as error:
@@ -161,6 +164,7 @@ def _write_stored(files: Path, folder: Path, manifest: Manifest, stored: Stored)
         _from(folder, name) if Path(name).exists() else name for name in source.embed
     ]
     fields |= {"seed": manifest.seed, "filter": manifest.filter, "id_column": manifest.id_column}
+    fields["is_batch"] = manifest.is_batch
     write_json(files / MANIFEST, {"version": VERSION, **fields, "digests": manifest.digests})
     arrays: dict[str, bytes] = {}
     parts = {

@@ -1,5 +1,6 @@
 """Carries an audit's rows, and their answers, over to the table as it is now."""
 
+import shlex
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -78,7 +79,8 @@ def located(
     elif not is_same_table(keys, now, rows := matched(keys, now)):
         raise InputError(
             f"The rows of {source.name!r} are not those that were audited{_changes(keys, now)}. "
-            "Name the audited table with --data, or audit this one again."
+            "Name the audited table with --data, or audit this one again. "
+            "`audit --against` judges a new batch by a stored audit."
         )
     _refuse_other_labels(manifest.source, source, _share_kept(keys, now, rows))
     return Located(read, now, rows, None if manifest.id_column is None else keys.names["id"])
@@ -117,6 +119,11 @@ def into(
     """
     digests = {"rows": keys.table_digest(), "population": keys.population(), **manifest.digests}
     earlier = stored.read_manifest(folder) if (folder / stored.MANIFEST).exists() else None
+    if manifest.is_batch and earlier and not earlier.is_batch:
+        raise InputError(
+            f"{str(folder)!r} holds the audit of a whole table, which a batch does not replace. "
+            "Give the batch a folder of its own, with --out."
+        )
     last = _succession(folder, earlier.digests if earlier else {}, digests, keys, hashed)
     digests["population"] = last.population or digests["population"]
     manifest = replace(manifest, digests=digests)
@@ -139,6 +146,9 @@ def into(
                     else "Up to 0.3.0, rows without --id went by all cells, ignored ones too, "
                     "so such a folder must be opened once with the table as it was."
                 )
+                if earlier and not earlier.is_batch:
+                    option = f"--against {shlex.quote(str(folder))}"
+                    advice = f"To judge new rows by these answers, add {option}. {advice}"
                 raise InputError(
                     f"The answers in {str(folder)!r} are for other rows than this table's"
                     f"{last.changes}. If it is another table, give it another folder. {advice}"

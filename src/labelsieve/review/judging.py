@@ -84,6 +84,16 @@ def _by_filter(
     return replace(findings, verdicts=verdicts, notes=findings.notes + notes, filter=name)
 
 
+def label_name(y: Any) -> str | None:
+    return name if isinstance(name := getattr(y, "name", None), str) and name else None
+
+
+def cells_in_memory(columns: Sequence[Typed], source: TableSource) -> Cells:
+    paths = next((c for c in columns if source.embed and holds_images(c)), None)
+    pictures = None if paths is None else Thumbnails(Path(source.images or ""), paths.cells)
+    return Cells(columns, None, pictures)
+
+
 @dataclass(frozen=True)
 class ReadTable:
     """A table that has been read from its file, as an audit knows its rows."""

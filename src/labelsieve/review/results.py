@@ -67,7 +67,8 @@ def _digest(queue: Queue) -> str:
 def _tables(queue: Queue, summary: AuditSummary, ids: pl.Series | None) -> dict[str, pl.DataFrame]:
     findings, verdicts = queue.findings, queue.verdicts()
     naming = (findings.classes, tables.named_in_polars)
-    ranked = pl.DataFrame(tables.verdict_columns(verdicts, *naming), nan_to_null=True)
+    columns = tables.verdict_columns(verdicts, findings.odd_rows, *naming)
+    ranked = pl.DataFrame(columns, nan_to_null=True)
     frames = {RANKED: ranked[verdicts.ranking()]}
     if findings.detector is not None:
         rows = tables.flagged_rows(verdicts)
@@ -88,5 +89,5 @@ def _tables(queue: Queue, summary: AuditSummary, ids: pl.Series | None) -> dict[
                 frame.insert_column(3, ids.gather(frame["near_row"]).alias(f"near_{name}"))
     if summary.annotators:
         frames[ANNOTATORS] = tables.annotator_table(summary.annotators)
-    chances = pl.col("^(p_wrong|confidence|worth)$").round_sig_figs(6)
+    chances = pl.col("^(p_wrong|outlier_score|confidence|worth)$").round_sig_figs(6)
     return {name: frame.with_columns(chances) for name, frame in frames.items()}

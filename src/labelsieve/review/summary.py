@@ -14,9 +14,11 @@ from labelsieve.detect.patterns import expected_joint, pattern_of
 from labelsieve.detect.verdicts import KINDS, Verdicts
 from labelsieve.io import NO_LABEL
 from labelsieve.metrics import commonest_mistakes, noise_matrix
+from labelsieve.review.gate import Gate
 from labelsieve.review.headline import Floor, Headline, headline
 from labelsieve.review.queue import Queue
 from labelsieve.review.rates import ErrorRate, sampled_share
+from labelsieve.review.remarks import Changes, OddRows
 from labelsieve.review.suspects import Cells, Suspect, suspects
 from labelsieve.review.trust import trusted_names
 
@@ -62,6 +64,8 @@ class AuditSummary:
     annotators: list[Annotator]  # the worst first; empty without votes
     review: ErrorRate | None  # once rows have been checked
     filter: str | None  # the classic filter that set the flags
+    oddities: OddRows | None  # None where the features played no part
+    changes: Changes | None  # of a batch
     permissions: int  # the most that a file which shows these rows may have
     folder: str | None = None  # the audit's, for the command that the headline names
 
@@ -72,6 +76,11 @@ class AuditSummary:
     @property
     def headline(self) -> Headline:
         return headline(Floor(self.errors_revealed, self.assessed), self.review, self.folder)
+
+    def gate(self, fail_above: float) -> Gate:
+        """Whether the error rate is above a limit: its floor, or its estimate after checks."""
+        floor = Floor(self.errors_revealed, self.assessed)
+        return Gate.of(fail_above, floor, self.review, self.labelled, self.is_predictable)
 
     def commonest_mistakes(self, count: int) -> list[tuple[str, str, float, float]]:
         """True class, label, rows, and their share of the true class."""
@@ -88,6 +97,8 @@ class AuditSummary:
                 "per_class": list(map(asdict, self.per_class)),
                 "annotators": list(map(asdict, self.annotators)),
                 "review": self.review and asdict(self.review),
+                "oddities": self.oddities and self.oddities.as_dict(),
+                "changes": self.changes and self.changes.as_dict(),
                 "noise_matrix": noise_matrix(self.joint).tolist(),
             }
         )
@@ -136,6 +147,8 @@ def summarise(queue: Queue, cells: Cells, source: str, permissions: int) -> Audi
         annotators=votes.annotators(verdicts.posterior) if votes else [],
         review=queue.error_rate() if is_reviewed else None,
         filter=findings.filter,
+        oddities=None if detector is None else OddRows.of(findings, cells),
+        changes=Changes.of(findings),
         permissions=permissions,
         accuracy_given=accuracies["accuracy_given"],
         accuracy_of_guessing=accuracies["accuracy_of_guessing"],

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -11,10 +10,9 @@ from sklearn.base import clone
 
 from labelsieve.detect.answers import class_finder
 from labelsieve.errors import Notes
-from labelsieve.features.labelled import Labelled, read_as_stored
+from labelsieve.features.labelled import Labelled
 from labelsieve.features.preparing import Choices
-from labelsieve.io import NO_LABEL, loose_name
-from labelsieve.io.images import image_names
+from labelsieve.io import NO_LABEL
 from labelsieve.io.source import TableSource
 from labelsieve.metrics import chance_agreement
 from labelsieve.models.robust import RobustClassifier
@@ -41,41 +39,6 @@ class Gain:
     after: float
     low: float
     high: float
-
-
-def as_audited(
-    source: TableSource, audited: TableSource, can_embed: bool, note: Notes
-) -> TableSource:
-    """With the options of the audit, where `source` gives no others."""
-    if image_names(Path(audited.path)):  # as in the table that `clean` makes of a folder
-        audited = replace(audited, label="label", id="path", images=audited.path)
-    source = replace(
-        source,
-        label=source.label or audited.label,
-        id=source.id or audited.id,
-        images=source.images or audited.images,
-        votes=audited.votes,
-    )
-    free: set[str] = set()
-    if audited.group or audited.ignore or audited.use:
-        named = [source.label, source.id, source.group, *source.ignore, *source.use]
-        free = set(map(loose_name, read_as_stored(source).cells.columns))
-        free -= set(map(loose_name, filter(None, named)))
-    group, ignore, use = (
-        [name for name in names if name and loose_name(name) in free]
-        for names in ([None if source.group else audited.group], audited.ignore, audited.use)
-    )
-    embed = audited.embed if can_embed and not source.embed else []
-    taken = {"group": group, "ignore": ignore, "use": use, "embed": embed}
-    if words := [f"--{option} {name}" for option, names in taken.items() for name in names]:
-        note(f"As in the audit: {' '.join(words)}.")
-    return replace(
-        source,
-        group=group[0] if group else source.group,
-        ignore=[*source.ignore, *ignore],
-        use=[*source.use, *use],
-        embed=[*source.embed, *embed],
-    )
 
 
 class AnsweredTable:

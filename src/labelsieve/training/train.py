@@ -22,8 +22,9 @@ from labelsieve.models.weights import check_class_weight
 from labelsieve.review import folder as stored
 from labelsieve.review import following
 from labelsieve.review.audit import Audit
+from labelsieve.review.inheriting import as_audited
 from labelsieve.review.teaching import Lesson, fitted_classifier, lesson_of
-from labelsieve.training.answers import AnsweredTable, Codes, Gain, Mask, as_audited, measured_gain
+from labelsieve.training.answers import AnsweredTable, Codes, Gain, Mask, measured_gain
 from labelsieve.training.class_weights import for_classes
 from labelsieve.training.scoring import ClassScore, Predictions, as_first_given, likeliest
 

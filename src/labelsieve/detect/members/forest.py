@@ -23,6 +23,7 @@ _TRIES = (3, 6, 12)  # random splits at a node, by turns: the trees run from var
 # Beyond so many rows the leaves grow, and not the trees, which then stay in the processor's cache.
 _SMALLEST_SPLIT, _FINELY_SPLIT_ROWS = 3, 100_000
 _MOST_KEPT, _FEWEST_KEPT, _KEPT_VALUES = 56, 12, 2**26  # trees, and the numbers in their leaves
+_SLIM_VALUES = 2**17  # for an audit, of whose file the trees should be a small part
 
 
 @dataclass(frozen=True)
@@ -201,9 +202,11 @@ class GrownForest:
         most = max(len(tree.nodes.child) for tree in self._trees)
         return zeros(most), zeros(most, len(PULLS), padded(self._classes))
 
-    def filled(self, targets: Floats) -> Forest:
+    def filled(self, targets: Floats, is_slim: bool = False) -> Forest:
         a_tree = len(self._trees[0].nodes.child) * self._classes
-        count = np.clip(_KEPT_VALUES // a_tree, _FEWEST_KEPT, _MOST_KEPT)
+        count = np.clip(
+            (_SLIM_VALUES if is_slim else _KEPT_VALUES) // a_tree, _FEWEST_KEPT, _MOST_KEPT
+        )
         kept = ((tree.nodes, tree.leaves) for tree in self._trees[:count])
         return Forest.of(kept, targets, self._classes)
 
