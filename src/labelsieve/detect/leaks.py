@@ -22,6 +22,7 @@ from labelsieve.io import Typed
 Column = Categories | Numbers | Texts
 
 _BY_CHANCE = 0.01  # training rows that may be expected to match a listed row as well by chance
+_NEW_STAMP = -5.0  # nats against a match: a copy may well be stamped with a time of its own
 _TREES = 24
 _LEFT_OUT = 0.25  # a column's chance to be left out of a tree, in case a copy lacks that cell
 _MOST_CANDIDATES = 4  # for each test row: those that the most trees found
@@ -94,9 +95,13 @@ def _series(column: Typed) -> pl.Series:
 def _linked(column: Typed, known: Rows) -> Column:
     if column.kind == "number":
         return Numbers.of(column.cells, known)
+    if column.kind == "date":
+        cells = _series(column)
+        is_stamp = cells.n_unique() > len(cells) / 2
+        return Categories.of(cells, known, _NEW_STAMP if is_stamp else -np.inf)
     if is_free_text(column):
         return Texts.of(column.cells, known)
-    return Categories.of(column.cells.hash() if column.kind == "sparse" else _series(column), known)
+    return Categories.of(column.cells.hash() if column.kind == "sparse" else column.cells, known)
 
 
 def _candidates(columns: list[Column], rows: Rows, known: Rows, height: int) -> tuple[Rows, Rows]:

@@ -1,7 +1,7 @@
 """Record linkage: whether two rows' cells could be copies, and how unlikely that is by chance.
 
-Each kind of column has `sketches`, random symbols that copies mostly share, which together tell up
-to `entropy` nats of a row. `may_agree` is a quick test of pairs of rows. `evidence` is the surprisal
+Each kind of column has `sketches`, random symbols that copies mostly share, which tell up to
+`entropy` nats of a row. `may_agree` is a quick test of pairs of rows. `evidence` is the surprisal
 of their agreement: minus infinity where the cells differ, and 0 where either is missing.
 """
 
@@ -23,7 +23,7 @@ Nats = NDArray[np.float64]
 
 _BITS = 2  # of a cell's symbol: rounding would move more numbers out of narrower bins
 _RANK_BITS = 16
-_GLANCE = 2000  # rows, which fix a deviation or an entropy well enough
+_GLANCE = 2000  # rows, which fix an entropy well enough
 # Rounding moves a number by at most this share of its column's deviation, or else to one decimal.
 _COARSEST, _HALF_A_DECIMAL = 0.25, 0.0501
 
@@ -39,9 +39,10 @@ class Categories:
 
     codes: NDArray[np.int32]  # -1 where missing
     surprisals: Nats  # of each code
+    mismatch: float  # the evidence of unequal cells
 
     @classmethod
-    def of(cls, cells: pl.Series, known: Rows) -> "Categories":
+    def of(cls, cells: pl.Series, known: Rows, mismatch: float = -np.inf) -> "Categories":
         """`known` are the distinct rows that say how common a value is."""
         which, values = factorized(cells)
         if cells.dtype == pl.String:
@@ -50,7 +51,7 @@ class Categories:
         is_missing = np.array([value is None or value != value for value in values])
         others = np.bincount(which[known], minlength=len(values)) - 1
         chances = (others.clip(0) + _repeats(len(values), len(cells))) / len(known)
-        return cls(np.where(is_missing[which], -1, which), -np.log(chances))
+        return cls(np.where(is_missing[which], -1, which), -np.log(chances), mismatch)
 
     @cached_property
     def entropy(self) -> float:
@@ -63,11 +64,11 @@ class Categories:
 
     def may_agree(self, rows: Rows, others: Rows) -> Mask:
         one, two = self.codes[rows], self.codes[others]
-        return (one == two) | (one < 0) | (two < 0)
+        return (one == two) | (one < 0) | (two < 0) | (self.mismatch > -np.inf)
 
     def evidence(self, rows: Rows, others: Rows) -> Nats:
         one, two = self.codes[rows], self.codes[others]
-        weights = np.where(one == two, self.surprisals[one], -np.inf)
+        weights = np.where(one == two, self.surprisals[one], self.mismatch)
         return np.where((one < 0) | (two < 0), 0, weights)
 
 
@@ -81,7 +82,8 @@ class Numbers:
 
     @classmethod
     def of(cls, values: NDArray[Any], known: Rows) -> "Numbers":
-        deviation = np.std(_glance(values).clip(-1e100, 1e100))
+        finite = values[np.isfinite(values)].astype(float).clip(-1e100, 1e100)
+        deviation = finite.std() if len(finite) else 0
         return cls(values, known, max(_COARSEST * float(deviation), _HALF_A_DECIMAL))
 
     @cached_property
@@ -136,11 +138,6 @@ def _spelling(text: str | None) -> str | None:
     plain = plain_text(text or "").casefold()
     letters = "".join(sign for sign in plain if sign.isalnum() or sign in "<>+")
     return (letters if len(letters) > 2 else "".join(plain.split()).rstrip(".!")) or None
-
-
-def _glance(values: NDArray[Any]) -> NDArray[np.float64]:
-    finite = values[np.isfinite(values)]
-    return finite[:: 1 + len(finite) // _GLANCE].astype(float) if len(finite) else np.zeros(1)
 
 
 def _is_rounded(values: NDArray[np.float64], step: NDArray[np.float64]) -> Mask:

@@ -24,9 +24,9 @@ _SAMPLE = 300  # rows, whose neighbours give the usual distance and the dimensio
 _CELLS_AT_ONCE = 2**20
 # These were chosen on the first half of the sets in benchmarks/oddities.py.
 _BY_CHANCE = 2e-4
-_WIDEST, _WIDEST_IN_TEXT = 0.2, 0.45  # shares of the usual distance; one word moves a text far
+_WIDEST, _WIDEST_IN_TEXT = 0.2, 0.55  # shares of the usual distance; one word moves a text far
 _CANDIDATES = 4
-_SHARED_WORDS = 0.5
+_SHARED_WORDS = 0.75
 _UNCOMPARED = 0.25  # share of the cells that may be missing in only one of the rows
 
 

@@ -1,7 +1,7 @@
 """Rows that belong to no class.
 
 Numbers and categories are strange if they lie far from the nearest rows', above all in a direction
-in which neighbours seldom differ. A text is strange if its terms are few, rare and unlike the rest.
+in which neighbours seldom differ. A text is strange if its terms are rare, or unlike the rest's.
 A row is as strange as the strangest of these views of it.
 """
 
@@ -19,14 +19,12 @@ from labelsieve.io import NO_LABEL
 
 Rows = NDArray[np.intp]
 
-_SAMPLE = 2000  # rows, which say what is usual
-_FEWEST_ROWS = 20  # say nothing of it
+_FEWEST_ROWS, _SAMPLE = 20, 2000  # the fewest and the most rows that say what is usual
 _CELLS_AT_ONCE = 2**20
 # These were chosen on the first half of the sets in benchmarks/oddities.py.
-_FLAGGED_ABOVE, _NEIGHBOURS, _SHRINKAGE = 4.5, 8, 0.1
-_UNSEEN_TERMS = 2  # added to each text, since features lack the terms that no other row has
-# Where nearly all rows have twins, the least spread that a distance is held against.
-_LEAST_SPREAD = 0.2
+_FLAGGED_ABOVE, _NEIGHBOURS, _SHRINKAGE = 4.5, 8, 0.03
+# The least spreads, where rows are nearly all alike: of a distance, a surprisal, a cosine.
+_LEAST_SPREAD, _LEAST_IN_TEXT = 0.2, (0.05, 0.002)
 _COMMON_BLANKS = 0.01  # share of the rows, above which a blank text is usual
 _NINTH_DECILE = 1.28  # of the normal distribution
 
@@ -38,7 +36,12 @@ class Outliers(NamedTuple):
 
 def outliers(detector: Detector, given: Integers) -> Outliers:
     """Of the detector's own rows, which have the `given` labels."""
-    scores = _scores(detector, given, detector.prepared.features, _nearest(detector, given))
+    nearest, labels = detector.neighbours[:, :_NEIGHBOURS], given.clip(0)
+    scores = _scores(detector, given, detector.prepared.features, nearest)
+    # A small class has too few rows to crowd together, so one classmate beside a row must do.
+    is_small = np.bincount(labels)[labels] < _FEWEST_ROWS
+    belongs = is_small & (nearest[:, 0] >= 0) & (given[nearest[:, 0]] == given)
+    scores = np.where(belongs, scores.clip(max=_FLAGGED_ABOVE), scores)
     return _flagged(np.where(given == NO_LABEL, np.nan, scores))
 
 
@@ -53,14 +56,6 @@ def _flagged(scores: Floats) -> Outliers:
     return Outliers(scores.astype(np.float32), scores > _FLAGGED_ABOVE)
 
 
-def _nearest(detector: Detector, given: Integers) -> Integers:
-    """No more than a row's class could supply, so that a small class is no set of outliers."""
-    labels = given.clip(0)
-    classmates = (np.bincount(labels)[labels] - 1).clip(1)
-    nearest = detector.neighbours[:, :_NEIGHBOURS]
-    return np.where(np.arange(nearest.shape[1]) < classmates[:, None], nearest, -1)
-
-
 def _scores(detector: Detector, given: Integers, features: Features, nearest: Integers) -> Floats:
     stored, usual = detector.prepared.features, np.flatnonzero(given != NO_LABEL)
     if len(usual) < _FEWEST_ROWS:
@@ -69,7 +64,7 @@ def _scores(detector: Detector, given: Integers, features: Features, nearest: In
     views = [_text_scores(stored, features, usual, part) for part in _term_parts(detector)]
     if stored.numbers.shape[1] or stored.codes.shape[1]:
         with one_blas_thread():
-            around = _nearest(detector, given)[usual]
+            around = detector.neighbours[usual, :_NEIGHBOURS]
             views.append(_cell_scores(stored, features, nearest, stored[usual], around))
     return np.max(views, axis=0)
 
@@ -124,26 +119,23 @@ def _term_parts(detector: Detector) -> Iterator[slice]:
 
 
 def _text_scores(stored: Features, features: Features, usual: Rows, part: slice) -> Floats:
-    terms = stored.terms[:, part]
+    terms, is_own = stored.terms[:, part], features is stored
     height, width = terms.shape
-    rarities = np.log(height / np.bincount(terms.indices, minlength=width).clip(1))
+    has_terms = np.diff(terms.indptr) > 0
+    if len(filled := usual[has_terms[usual]]) < _FEWEST_ROWS:
+        return np.zeros(len(features), np.float32)
+    surprisals = np.log(height / np.bincount(terms.indices, minlength=width).clip(1), dtype="f")
     total = terms.sum(axis=0)
 
-    def measures(some: sparse.csr_array, is_stored: bool) -> tuple[Floats, Floats]:
-        counts = np.diff(some.indptr)
+    def measures(some: sparse.csr_array, own_share: int) -> tuple[Floats, Floats]:
+        """The terms' mean surprisal, and minus the mean cosine with the other stored rows."""
         present = sparse.csr_array((np.ones_like(some.data), some.indices, some.indptr), some.shape)
-        surprisal = present @ np.float32(rarities) + _UNSEEN_TERMS * np.log(height)
-        # A stored row has length 1, and must not vouch for itself.
-        likeness = (some @ total - is_stored * (counts > 0)).clip(0) + 1
-        return np.array([surprisal / (counts + _UNSEEN_TERMS), -np.log(likeness)]), counts
+        # Features lack the terms that no other row has, so each text is granted one such.
+        surprisal = (present @ surprisals + np.log(height)) / (np.diff(some.indptr) + 1)
+        return surprisal, (own_share - some @ total) / (height - own_share)
 
-    own, own_counts = measures(terms, True)
-    values, counts = (
-        (own, own_counts) if features is stored else measures(features.terms[:, part], False)
-    )
-    filled = usual[own_counts[usual] > 0]
-    if len(filled) < _FEWEST_ROWS:
-        return np.zeros(len(features), np.float32)
-    values, own = values.sum(axis=0), own.sum(axis=0)
-    scores = _standardised(values, own[filled], _LEAST_SPREAD / 2)
-    return np.where((counts == 0) & (len(filled) < (1 - _COMMON_BLANKS) * len(usual)), 0, scores)
+    judged = terms if is_own else features.terms[:, part]
+    both = zip(measures(judged, is_own), measures(terms[filled], 1), _LEAST_IN_TEXT, strict=True)
+    scores = np.max([_standardised(*measure) for measure in both], axis=0)
+    are_blanks_usual = len(filled) < (1 - _COMMON_BLANKS) * len(usual)
+    return np.where(are_blanks_usual & (np.diff(judged.indptr) == 0), 0, scores)

@@ -62,14 +62,14 @@ class Texts:
         return (shared >= _FEWEST_SHARED) | self.is_blank[rows] | self.is_blank[others]
 
     def evidence(self, rows: Rows, others: Rows) -> Nats:
-        nats = np.zeros(len(rows))
+        nats, rarest = np.zeros(len(rows)), self.pair_surprisals.max()
         filled = np.flatnonzero(~self.is_blank[rows] & ~self.is_blank[others])
         for part in _parts(len(filled), _mean_bytes(self.cells)):
             one, two = self.cells[rows[filled[part]]], self.cells[others[filled[part]]]
-            # Equal texts agree whatever their length, so a part of them is enough to weigh.
-            both = pl.DataFrame({"one": one, "two": two})
-            cut = pl.when(pl.col("one") == pl.col("two")).then(pl.all().str.head(_EXCERPT))
-            nats[filled[part]] = self._weighed(*both.select(cut.otherwise(pl.all())))
+            # Equal texts need not be read to the end: the rest counts as one rare pair of words.
+            is_cut = (one == two) & (one.str.len_chars() > _EXCERPT)
+            one, two = (some.str.head(_EXCERPT).zip_with(is_cut, some) for some in (one, two))
+            nats[filled[part]] = self._weighed(one, two) + is_cut.to_numpy() * rarest
         return nats
 
     def _weighed(self, one: pl.Series, two: pl.Series) -> Nats:
@@ -150,8 +150,9 @@ def _as_sets(terms: NDArray[np.int32], sizes: Rows) -> sparse.csr_array:
 def _min_hashes(parts: list[tuple[NDArray[np.int32], Rows]], weights: Floats) -> NDArray[np.uint8]:
     """Each hash is a race of a text's words, which rarer words win more often."""
     random, hashes = np.random.default_rng(7), []
-    for _ in range(_MIN_HASHES):
-        times = random.standard_exponential(_BUCKETS, np.float32) / weights
+    draws = random.standard_exponential(_BUCKETS + _MIN_HASHES, np.float32)
+    for shift in range(_MIN_HASHES):
+        times = draws[shift : shift + _BUCKETS] / weights
         times[0] = np.inf
         wins = [
             np.minimum.reduceat(times.view(np.int32).take(words), np.cumsum(sizes) - sizes)
