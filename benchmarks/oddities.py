@@ -36,7 +36,7 @@ def planted_leaks(name: str, data: Path) -> tuple[pl.DataFrame, pl.DataFrame, np
     train, test = table[len(table) // 4 :], table[: len(table) // 4]
     sources = random.permutation(len(train))[: int(_LEAKED * len(test))]
     leaked, edits = odd_rows.copies(train, sources, odd_rows.LEAK_EDITS, random)
-    test, train = (one.with_row_index("id") for one in (pl.concat([leaked, test]), train))
+    test, train = (one.with_row_index("row_id") for one in (pl.concat([leaked, test]), train))
     return test, train, np.r_[edits, [""] * (len(test) - len(edits))]
 
 

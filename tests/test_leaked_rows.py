@@ -74,6 +74,18 @@ def test_rows_of_a_few_categories_are_equal_by_chance():
     assert not len(leaks(table[TRAIN:], table[:TRAIN]).row)
 
 
+def test_a_category_of_several_words_is_one_piece_of_evidence():
+    random = np.random.default_rng(0)
+    jobs = [f"head{i} of{i} unit{i}" for i in random.integers(60, size=400)]
+    table = pl.DataFrame({"job": jobs, "shift": random.choice(["day", "night"], 400)})
+    assert not len(leaks(table[TRAIN:], table[:TRAIN]).row)
+
+
+def test_paths_are_compared_if_there_is_nothing_else():
+    table = pl.DataFrame({"path": [f"photos/{i}.jpg" for i in range(400)]})
+    assert leaks(*split(table)).row.tolist() == list(range(COPIED))
+
+
 def test_a_question_about_something_else_is_no_leak():
     asked = pl.DataFrame({"text": [f"What is the capital of land{i}?" for i in range(400)]})
     assert leaks(*split(asked)).row.tolist() == list(range(COPIED))

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from labelsieve.detect.linkage import Categories, Mask, Nats, Numbers, Rows
 from labelsieve.detect.text_linkage import Texts
 from labelsieve.errors import InputError
+from labelsieve.features.cells import HAS_WORDS
 from labelsieve.features.encoder import is_free_text
 from labelsieve.features.screening import unused
 from labelsieve.io import Typed
@@ -23,6 +24,7 @@ Column = Categories | Numbers | Texts
 
 _BY_CHANCE = 0.01  # training rows that may be expected to match a listed row as well by chance
 _NEW_STAMP = -5.0  # nats against a match: a copy may well be stamped with a time of its own
+_GLANCE, _LONGEST_NAME = 2000, 4  # rows, and their mean number of words
 _TREES = 24
 _LEFT_OUT = 0.25  # a column's chance to be left out of a tree, in case a copy lacks that cell
 _MOST_CANDIDATES = 4  # for each test row: those that the most trees found
@@ -99,9 +101,15 @@ def _linked(column: Typed, known: Rows) -> Column:
         cells = _series(column)
         is_stamp = cells.n_unique() > len(cells) / 2
         return Categories.of(cells, known, _NEW_STAMP if is_stamp else -np.inf)
-    if is_free_text(column):
+    if is_free_text(column) and not _are_names(column.cells):
         return Texts.of(column.cells, known)
     return Categories.of(column.cells.hash() if column.kind == "sparse" else column.cells, known)
+
+
+def _are_names(cells: pl.Series) -> bool:
+    """Single words, or a few that recur together and so are one piece of evidence."""
+    gaps = cells.drop_nulls().head(_GLANCE).str.count_matches(HAS_WORDS.pattern).to_numpy().mean()
+    return bool(gaps == 0 or (gaps < _LONGEST_NAME and cells.n_unique() < cells.count() / 2))
 
 
 def _candidates(columns: list[Column], rows: Rows, known: Rows, height: int) -> tuple[Rows, Rows]:
@@ -111,7 +119,7 @@ def _candidates(columns: list[Column], rows: Rows, known: Rows, height: int) -> 
         ordered, asked = known[np.argsort(keys[known])], rows[np.argsort(keys[rows])]
         places = np.searchsorted(keys[ordered], keys[asked])
         some = np.tile(asked, 2)
-        others = ordered.take(np.r_[places - 1, places], mode="clip")
+        others = ordered[np.concatenate([places - 1, places]).clip(0, len(known) - 1)]
         for column in columns:
             kept = np.flatnonzero(column.may_agree(some, others))
             some, others = some[kept], others[kept]

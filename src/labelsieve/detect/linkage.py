@@ -43,14 +43,14 @@ class Categories:
 
     @classmethod
     def of(cls, cells: pl.Series, known: Rows, mismatch: float = -np.inf) -> "Categories":
-        """`known` are the distinct rows that say how common a value is."""
+        """`known` are the distinct rows of the last table, which say how common a value is."""
         which, values = factorized(cells)
         if cells.dtype == pl.String:
             spellings, values = factorized([_spelling(text) for text in values])
             which = spellings[which]
         is_missing = np.array([value is None or value != value for value in values])
         others = np.bincount(which[known], minlength=len(values)) - 1
-        chances = (others.clip(0) + _repeats(len(values), len(cells))) / len(known)
+        chances = (others.clip(0) + _repeats(cells, known)) / len(known)
         return cls(np.where(is_missing[which], -1, which), -np.log(chances), mismatch)
 
     @cached_property
@@ -116,7 +116,7 @@ class Numbers:
         middle, ordered = np.where(is_first, one, two), np.sort(self.values[self.known])
         low, high = middle - 0.501 * step, middle + 0.501 * step
         others_within = np.searchsorted(ordered, high, "right") - np.searchsorted(ordered, low) - 1
-        unseen = _repeats(pl.Series(self.values).n_unique(), len(self.values))
+        unseen = _repeats(pl.Series(self.values), self.known)
         chances = (others_within.clip(0) + np.where(is_equal, unseen, 1)) / len(ordered)
         return np.where(
             np.isnan(one) | np.isnan(two), 0, np.where(agrees, -np.log(chances), -np.inf)
@@ -128,9 +128,10 @@ def _entropy(values: NDArray[Any]) -> float:
     return float(np.log(counts.sum()) - counts @ np.log(counts) / counts.sum())
 
 
-def _repeats(distinct: int, rows: int) -> float:
-    """The count that a value is given if no third row has it: the share of cells that repeat."""
-    return (rows - distinct + 1) / rows
+def _repeats(cells: pl.Series, known: Rows) -> float:
+    """The count for a value that no third row has: the share of repeats in the known table."""
+    table = cells[int(known.min()) :]
+    return (len(table) - table.n_unique() + 1) / len(table)
 
 
 def _spelling(text: str | None) -> str | None:

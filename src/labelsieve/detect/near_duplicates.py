@@ -62,8 +62,8 @@ def _near_pairs(detector: Detector, labelled: Rows) -> tuple[Rows, Rows]:
     reach = _reach(squares_to(labelled[sample], nearest[sample]), widest)
     squares = squares_to(labelled, nearest[:, :_CANDIDATES])
     is_near = squares <= reach**2
-    if not features.terms.nnz and grouping._are_coarse(pl.DataFrame(cells, orient="row")):
-        is_near[:] = False
+    if grouping._are_coarse(pl.DataFrame(cells, orient="row")):  # only words can tell
+        is_near[np.diff(features.terms.indptr)[labelled] == 0] = False
     places, ranks = np.nonzero(is_near)
     rows, others = labelled[places], nearest[places, ranks]
     agree = _share_words(detector, rows, others)
