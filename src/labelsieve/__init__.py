@@ -7,6 +7,9 @@ from labelsieve.errors import InputError
 
 if TYPE_CHECKING:
     from labelsieve import filters, metrics, noise, online
+    from labelsieve.evaluation.evaluating import evaluate, evaluate_file
+    from labelsieve.evaluation.evaluation import Evaluation
+    from labelsieve.evaluation.review import EvaluationReview
     from labelsieve.io import ReadOptions
     from labelsieve.models.batch_rad import BatchRAD
     from labelsieve.models.c45 import C45
@@ -40,6 +43,8 @@ __all__ = [
     "PUBLISHED_TIERS",
     "Audit",
     "BatchRAD",
+    "Evaluation",
+    "EvaluationReview",
     "InputError",
     "ReadOptions",
     "Review",
@@ -54,6 +59,8 @@ __all__ = [
     "complexity",
     "corrupt_file",
     "demo",
+    "evaluate",
+    "evaluate_file",
     "filters",
     "learn",
     "metrics",
@@ -80,6 +87,10 @@ _HOMES = {
     "Audit": "review.audit",
     "audit": "review.auditing",
     "audit_file": "review.auditing",
+    "Evaluation": "evaluation.evaluation",
+    "EvaluationReview": "evaluation.review",
+    "evaluate": "evaluation.evaluating",
+    "evaluate_file": "evaluation.evaluating",
     "clean": "review.cleaning",
     "BatchRAD": "models.batch_rad",
     "complexity": "studies.complexity",

@@ -11,6 +11,7 @@ from labelsieve.cli._audit import audit
 from labelsieve.cli._clean import clean
 from labelsieve.cli._corrupt import corrupt
 from labelsieve.cli._demo import demo
+from labelsieve.cli._evaluate import evaluate
 from labelsieve.cli._learn import learn
 from labelsieve.cli._plan import plan
 from labelsieve.cli._predict import predict
@@ -38,7 +39,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[audit, clean, corrupt, demo, learn, plan, predict, review, stress, train],
+    commands=[audit, clean, corrupt, demo, evaluate, learn, plan, predict, review, stress, train],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="labelsieve")

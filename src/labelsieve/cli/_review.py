@@ -2,7 +2,7 @@ import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, cast
 
 import click
 
@@ -11,8 +11,11 @@ from labelsieve.cli import _options as options
 from labelsieve.cli._printing import progress_bar
 from labelsieve.cli._summaries import print_standing
 
+if TYPE_CHECKING:
+    from labelsieve.review.session import Standing
 
-@click.command(short_help="Check suspects in a browser, a spreadsheet or Label Studio.")
+
+@click.command(short_help="Check rows in a browser, a spreadsheet or Label Studio.")
 @click.argument("folder", metavar="DIR", type=options.FOLDER)
 @click.option(
     "--goal",
@@ -65,7 +68,7 @@ def review(
     data: Path | None,
     as_json: bool,
 ) -> None:
-    """Check the rows of the audit in DIR. Answers are kept there, and its results follow them.
+    """Check rows of the audit or evaluation in DIR, which keeps the answers and follows them.
 
     With --export, --merge or --json it does that and ends. Else it serves a page on this machine
     until you press Ctrl-C. DIR may also be the --state of a stream that was run with --ask.
@@ -77,16 +80,25 @@ def review(
             )
         _review_stream(folder, port, as_json)
         return
+    opened: ls.Review | ls.EvaluationReview
     with progress_bar() as bar:
         bar.show("Working", None)
-        opened = ls.Review(
-            folder,
-            data=data,
-            goal=goal,
-            only_random=only_random,
-            on_note=bar.note,
-            on_progress=bar.embedded,
-        )
+        if not (folder / "evaluation.zip").exists():
+            opened = ls.Review(
+                folder,
+                data=data,
+                goal=goal,
+                only_random=only_random,
+                on_note=bar.note,
+                on_progress=bar.embedded,
+            )
+        elif only_random or goal != "find" or data:
+            raise ls.InputError(
+                "An evaluation draws its own rows and holds their cells, so it takes none of "
+                "--goal, --random and --data."
+            )
+        else:
+            opened = ls.EvaluationReview(folder, on_note=bar.note)
     with opened:
         merged = sum(opened.merge(path, encoding) for path in merge)
         exported = 0 if export is None else opened.export(export, rows)
@@ -94,8 +106,10 @@ def review(
             ls.serve_review(opened, port, _announce)
         opened.rerank()
         standing = opened.standing()
+    scores = None if isinstance(opened, ls.Review) else ls.Evaluation.load(folder).summary()
     if as_json:
-        click.echo(json.dumps({"merged": merged, "exported": exported, **asdict(standing)}))
+        figures = asdict(standing) | ({} if scores is None else scores.as_dict())
+        click.echo(json.dumps({"merged": merged, "exported": exported, **figures}))
         return
     if merge:
         click.echo(f"New answers merged: {merged:,}.", err=True)
@@ -104,7 +118,10 @@ def review(
             f"Rows written to {export}: {exported:,}." if exported else "No row is left to export.",
             err=True,
         )
-    print_standing(standing)
+    if scores is None:
+        print_standing(cast("Standing", standing))
+    else:
+        click.echo(f"{scores}\nOpen {folder / 'report.html'}.", err=True)
 
 
 def _review_stream(folder: Path, port: int, as_json: bool) -> None:

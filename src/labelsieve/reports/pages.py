@@ -15,24 +15,29 @@ from labelsieve.review.rendering import most_mixed_up, write_page
 from labelsieve.review.report import audit_page
 
 if TYPE_CHECKING:
+    from labelsieve.evaluation.evaluation import Evaluation
+    from labelsieve.evaluation.summary import EvaluationSummary
     from labelsieve.online.learning.summary import StreamSummary
     from labelsieve.review.audit import Audit
     from labelsieve.review.summary import AuditSummary
     from labelsieve.studies.planning.advice import Plan
     from labelsieve.studies.stress_result import Stress
 
+    Result = Audit | AuditSummary | Evaluation | EvaluationSummary | StreamSummary | Stress | Plan
+
 _EVENTS_SHOWN = 20  # more would not fit a page; --json has them all
 
 
 def write_report(
-    summary: "Audit | AuditSummary | StreamSummary | Stress | Plan", path: str | Path
+    summary: "Result",
+    path: str | Path,
 ) -> None:
     """Write a result as one HTML page, which is as private as the file that it came from.
 
     Parameters
     ----------
-    summary : Audit, AuditSummary, StreamSummary, Stress or Plan
-        What `audit`, `audit_file`, `learn`, `stress`, `plan` or their file forms returned.
+    summary : Audit, AuditSummary, Evaluation, EvaluationSummary, StreamSummary, Stress or Plan
+        What `audit`, `evaluate`, `learn`, `stress`, `plan` or their file forms returned.
     path : str or Path
         The page. A file that is already there is replaced only if it is a report.
 
@@ -48,6 +53,13 @@ def write_report(
     """
     if _is_instance(summary, "review.audit", "Audit"):
         summary = cast("Audit", summary).summary()
+    if _is_instance(summary, "evaluation.evaluation", "Evaluation"):
+        summary = cast("Evaluation", summary).summary()
+    if _is_instance(summary, "evaluation.summary", "EvaluationSummary"):
+        from labelsieve.evaluation.report import write_evaluation_page
+
+        write_evaluation_page(cast("EvaluationSummary", summary), Path(path))
+        return
     for module, name, make in _PAGES:
         if _is_instance(summary, module, name):
             write_page(
@@ -55,8 +67,8 @@ def write_report(
             )
             return
     raise InputError(
-        f"A {type(summary).__name__} has no report. Pass what audit, audit_file, learn, stress "
-        "or plan returned."
+        f"A {type(summary).__name__} has no report. Pass what audit, audit_file, evaluate, learn, "
+        "stress or plan returned."
     )
 
 

@@ -1,11 +1,11 @@
-"""`answers.sqlite`: the log of an audit's answers, and which row each of its tickets stands for."""
+"""`answers.sqlite`: the log of a folder's answers, and which row each of its tickets stands for."""
 
 import hashlib
 import json
 import re
 import secrets
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -79,18 +79,29 @@ class AnswerStore:
 
     def catch_up(self, queue: Queue, population: str) -> None:
         """Tell `queue` of all that has been added. Draws from other rows are no fair sample."""
-        self.read()
-        for event in self.log.events[self._played :]:
-            if (row := self.row_of(event.ticket)) is None:
-                continue
+        for row, event in self._news():
             if event.kind == "drawn" and event.value == population:
                 queue.record_draw(Draw(row, event.guess or 0, event.mean_guess or 0))
             elif event.kind in (*ANSWER_KINDS, "undone"):
                 queue.record(row, self.answer_of(row))
+
+    def new_answers(self) -> dict[int, int]:
+        """By row. It takes the place of `catch_up` where no draws are logged."""
+        rows = {row for row, event in self._news() if event.kind in (*ANSWER_KINDS, "undone")}
+        return {row: self.answer_of(row) for row in rows}
+
+    def _news(self) -> Iterator[tuple[int, Event]]:
+        self.read()
+        for event in self.log.events[self._played :]:
+            if (row := self.row_of(event.ticket)) is not None:
+                yield row, event
         self._played = len(self.log.events)
 
     def row_of(self, ticket: int) -> int | None:
         return self._row_of.get(ticket)
+
+    def was_asked(self, row: int) -> bool:
+        return row in self._ticket_of
 
     def label_of(self, row: int) -> str | None:
         return self._keys.names["label"][row]

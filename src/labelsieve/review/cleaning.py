@@ -32,6 +32,10 @@ from labelsieve.review.row_matching import NOWHERE
 
 _CLEANED = OutputKind.by_receipt("a cleaned table")
 _CHANGES = results_kind("a list of changes", "row,([^,]*,)?old,new,change")
+_NO_TEST_SET = (
+    "This copy is no fair test set: the errors left in it are those that a model agrees with, so "
+    "they flatter models like it. To score models, run `labelsieve evaluate` on the original."
+)
 _ACTIONS = ("corrected", "blanked", "relabelled", "dropped")
 
 
@@ -132,6 +136,7 @@ def clean(
             listed.insert_column(1, ids.gather(rows).alias(id_header(ids.name, listed.columns)))
         with table_writer(changes) as write:
             write(listed)
+    on_note(_NO_TEST_SET)
     return CleaningSummary(
         **{name: int(np.sum(actions == place)) for place, name in enumerate(_ACTIONS)},
         suspects_kept=int(is_suspect.sum()) if suspects == "keep" else 0,

@@ -16,7 +16,7 @@ import waitress
 
 from labelsieve.detect.answers import NONE_OF_THESE, UNSURE
 from labelsieve.errors import InputError
-from labelsieve.review.session import Question, Review
+from labelsieve.review.desk import Desk, Question
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -31,7 +31,7 @@ _PICTURE_PIXELS = 400  # the width that the page gives a picture
 
 
 class Reviewing(Protocol):
-    """What the page needs of a `Review` or a `StreamReview`."""
+    """What the page needs of a review, be it of an audit, an evaluation or a stream."""
 
     name: str
 
@@ -48,12 +48,12 @@ class Reviewing(Protocol):
 def serve_review(review: Reviewing, port: int = 0, on_ready: Callable[[str], None] = print) -> None:
     """Serve the review page on this machine, until Ctrl-C.
 
-    An audit's files for people then follow the answers.
+    The files for people of an audit or an evaluation then follow the answers.
 
     Parameters
     ----------
     review
-        A `Review` or a `StreamReview`.
+        A `Review`, an `EvaluationReview` or a `StreamReview`.
     port
         By default, a free one.
     on_ready
@@ -101,7 +101,7 @@ def serve_review(review: Reviewing, port: int = 0, on_ready: Callable[[str], Non
         is_over.set()
         has_news.set()
         server.close()
-        if isinstance(review, Review):
+        if isinstance(review, Desk):
             review.update_results()
 
 

@@ -47,6 +47,16 @@ class Suspect:
 
 
 @dataclass(frozen=True)
+class Blind:
+    """A row to judge by its cells alone. Its label is blank, since any hint would bias a score."""
+
+    shown: Shown
+
+
+Asked = Suspect | Blind
+
+
+@dataclass(frozen=True)
 class Cells:
     """The audited table, as far as it is at hand."""
 
@@ -54,6 +64,9 @@ class Cells:
     ids: Ids | None = None  # of the audit's rows, as are the pictures
     pictures: Pictures | None = None
     rows: NDArray[np.intp] | None = None  # where the audit's rows now are, or -1, if they moved
+
+    def id_of(self, row: int) -> str | None:
+        return None if self.ids is None or self.ids[row] is None else str(self.ids[row])
 
     def of_row(self, row: int, names: Sequence[Hashable], in_full: bool) -> list[tuple[str, str]]:
         place = row if self.rows is None else int(self.rows[row])
@@ -83,10 +96,9 @@ def suspects(
     drawn = cells.pictures(pictured) if cells.pictures else {}
 
     def shown(row: int, in_full: bool = False) -> Shown:
-        name = None if cells.ids is None or cells.ids[row] is None else str(cells.ids[row])
         votes = [("votes", annotations.tally_text(row))] if annotations else []
         own = cells.of_row(row, names, in_full)
-        return Shown(row, name, classes[given[row]], [*votes, *own], drawn.get(row))
+        return Shown(row, cells.id_of(row), classes[given[row]], [*votes, *own], drawn.get(row))
 
     return [
         Suspect(

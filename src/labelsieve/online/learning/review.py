@@ -14,7 +14,7 @@ from labelsieve.errors import InputError
 from labelsieve.io import Table
 from labelsieve.online.learning.inbox import Inbox
 from labelsieve.online.learning.state import INBOX
-from labelsieve.review.session import Question
+from labelsieve.review.desk import Question
 from labelsieve.review.suspects import Shown, Suspect, cells_of
 
 

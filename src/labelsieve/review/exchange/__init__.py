@@ -8,7 +8,7 @@ from labelsieve.detect.answers import answer_code
 from labelsieve.errors import InputError
 from labelsieve.io import OutputKind
 from labelsieve.review.exchange import label_studio, sheets
-from labelsieve.review.suspects import Suspect
+from labelsieve.review.suspects import Asked
 
 Question = TypeVar("Question", bound=Hashable)
 
@@ -24,10 +24,10 @@ def files_of(path: Path) -> dict[Path | None, OutputKind | None]:
 
 
 def write_questions(
-    path: Path, codes: Sequence[str], suspects: Sequence[Suspect], classes: Sequence[str]
+    path: Path, codes: Sequence[str], asked: Sequence[Asked], classes: Sequence[str]
 ) -> None:
     write = label_studio.write_tasks if _is_json(path) else sheets.write_sheet
-    write(path, codes, suspects, classes)
+    write(path, codes, asked, classes)
 
 
 def read_replies(

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from labelsieve.errors import InputError
 from labelsieve.io import OutputKind, replacing
 from labelsieve.review.exchange.sheets import CODE, OTHER_ANSWERS
-from labelsieve.review.suspects import Suspect
+from labelsieve.review.suspects import Asked, Suspect
 
 _CHOICES, _SHOWN = "label", "row"
 CONFIG = OutputKind.by_opening("a labelling config", r'(?s)<View>.*<Text name="row" value="\$text"')
@@ -20,10 +20,10 @@ def config_beside(path: Path) -> Path:
 
 
 def write_tasks(
-    path: Path, codes: Sequence[str], suspects: Sequence[Suspect], classes: Sequence[str]
+    path: Path, codes: Sequence[str], asked: Sequence[Asked], classes: Sequence[str]
 ) -> None:
-    has_pictures = any(suspect.shown.picture for suspect in suspects)
-    tasks = [_task(code, one, has_pictures) for code, one in zip(codes, suspects, strict=True)]
+    has_pictures = any(one.shown.picture for one in asked)
+    tasks = [_task(code, one, has_pictures) for code, one in zip(codes, asked, strict=True)]
     view = ElementTree.Element("View")
     if has_pictures:
         ElementTree.SubElement(view, "Image", name="picture", value="$image")
@@ -38,22 +38,19 @@ def write_tasks(
             temporary.write_text(text + "\n", encoding="utf-8")
 
 
-def _task(code: str, suspect: Suspect, has_pictures: bool) -> dict[str, Any]:
-    shown = suspect.shown
+def _task(code: str, asked: Asked, has_pictures: bool) -> dict[str, Any]:
+    shown = asked.shown
+    row_id = str(shown.row) if shown.id is None else shown.id
     lines = [f"{name}: {text}" for name, text in shown.cells]
-    data = {
-        "text": "\n".join(
-            [*lines, f"Labelled {shown.label}. Else likeliest: {suspect.suggested}."]
-        ),
-        "row_id": str(shown.row) if shown.id is None else shown.id,
-        "given_label": shown.label,
-        CODE: code,
-    }
-    choice = {"choices": [suspect.best_guess]}
+    data = {"row_id": row_id, CODE: code} | ({"image": shown.picture or ""} if has_pictures else {})
+    if not isinstance(asked, Suspect):
+        return {"data": {"text": "\n".join(lines) or f"Row {row_id}", **data}}
+    lines.append(f"Labelled {shown.label}. Else likeliest: {asked.suggested}.")
+    choice = {"choices": [asked.best_guess]}
     result = {"from_name": _CHOICES, "to_name": _SHOWN, "type": "choices", "value": choice}
-    score = round(max(suspect.p_wrong, 1 - suspect.p_wrong), 4)
+    score = round(max(asked.p_wrong, 1 - asked.p_wrong), 4)
     return {
-        "data": data | ({"image": shown.picture or ""} if has_pictures else {}),
+        "data": {"text": "\n".join(lines), "given_label": shown.label, **data},
         "predictions": [{"model_version": "labelsieve", "score": score, "result": [result]}],
     }
 

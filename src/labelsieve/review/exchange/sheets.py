@@ -11,7 +11,7 @@ import xlsxwriter
 from labelsieve.errors import InputError
 from labelsieve.io import ReadOptions, find_column, inert, loose_name, replacing
 from labelsieve.io.rewriting import LabelledFile
-from labelsieve.review.suspects import Suspect
+from labelsieve.review.suspects import Asked, Suspect
 
 ANSWER, CODE = "answer", "review_code"
 OTHER_ANSWERS = ("unsure", "none of these")
@@ -22,13 +22,13 @@ _PICTURE_POINTS, _WIDEST = 125, 60
 
 
 def write_sheet(
-    path: Path, codes: Sequence[str], suspects: Sequence[Suspect], classes: Sequence[str]
+    path: Path, codes: Sequence[str], asked: Sequence[Asked], classes: Sequence[str]
 ) -> None:
     rows = [
-        {"row": one.shown.row, "id": one.shown.id, "given": one.shown.label}
-        | {"suggested": one.best_guess, ANSWER: None, "p_wrong": round(one.p_wrong, 3)}
+        {"row": one.shown.row, "id": one.shown.id}
+        | (_with_hints(one) if isinstance(one, Suspect) else {ANSWER: None})
         | {_header(name): text for name, text in one.shown.cells}
-        for one in suspects
+        for one in asked
     ]
     frame = pl.DataFrame(rows, infer_schema_length=None).with_columns(pl.Series(CODE, codes))
     frame = frame if frame["id"].count() else frame.drop("id")
@@ -39,7 +39,12 @@ def write_sheet(
                 temporary, include_bom=True
             )
         else:
-            _write_workbook(temporary, frame, [one.shown.picture for one in suspects], classes)
+            _write_workbook(temporary, frame, [one.shown.picture for one in asked], classes)
+
+
+def _with_hints(suspect: Suspect) -> dict[str, object]:
+    hints = {"given": suspect.shown.label, "suggested": suspect.best_guess}
+    return {**hints, ANSWER: None, "p_wrong": round(suspect.p_wrong, 3)}
 
 
 def _header(name: str) -> str:

@@ -94,10 +94,22 @@ function showAudit() {
     : `to find, by estimate (${whole(rate.left_low)} to ${whole(rate.left_high)})${state.next_reviews ? `; ${next}` : ""}`;
 }
 
+// No score is shown, since its change after an answer would tell what a model said.
+function showEvaluation() {
+  $("#found").textContent = `${whole(state.checked)} checked`;
+  $("#answered").textContent = `of ${whole(state.rows)} rows`
+    + (state.sent ? `; ${whole(state.sent)} more are exported` : "");
+  $("#rate").textContent = `${whole(state.unsure)} unsure`;
+  $("#interval").textContent = "each widens the intervals";
+  $("#outlook").textContent = "Blind check";
+  $("#left").textContent = "labels, predictions and scores are hidden";
+}
+
 function show() {
   const { question } = state;
   $("#name").textContent = state.name;
   if (state.rate) showAudit();
+  else if ("checked" in state) showEvaluation();
   else showStream();
   $("#finished").hidden = Boolean(question);
   $("#question").hidden = !question;
@@ -108,9 +120,9 @@ function show() {
   }
 }
 
-function showRow({ shown, p_wrong, rivals, nearest }) {
+function showRow({ shown, p_wrong, rivals = [], nearest = [] }) {
   const chance = p_wrong > 0.99 ? "over 99%" : percent(p_wrong);
-  $("#which").textContent = `${nameOf(shown)} · ${chance} likely wrong`;
+  $("#which").textContent = nameOf(shown) + (p_wrong === undefined ? "" : ` · ${chance} likely wrong`);
   $("#picture").hidden = !shown.picture;
   if (shown.picture) $("#picture").src = shown.picture;
   $("#cells").replaceChildren(...shown.cells.map(([name, text]) =>
@@ -136,6 +148,7 @@ function others(title, rows, label) {
 function showAnswers({ suspect, likeliest, copies }) {
   const { classes } = state;
   for (const [button, name] of [[$("#keep"), suspect.shown.label], [$("#accept"), suspect.suggested]]) {
+    button.hidden = !("suggested" in suspect);
     button.querySelector("b").textContent = name;
     button.onclick = () => answer(classes.indexOf(name));
   }

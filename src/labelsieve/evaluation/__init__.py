@@ -1,0 +1,1 @@
+"""Scores of models on the true labels, from a few checks of a noisy test set."""
