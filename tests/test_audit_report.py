@@ -51,7 +51,9 @@ def test_the_finding_comes_first_and_cells_stay_text(opened, tmp_path):
 def test_the_demo_shows_its_digits(opened, tmp_path):
     run("demo", "--out", tmp_path)
     page = opened(tmp_path / "report.html")
-    sizes = page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth)")
+    sizes = page.eval_on_selector_all(
+        ".suspect img", "images => images.map(image => image.naturalWidth)"
+    )
     assert len(sizes) == 30 * 6 and all(sizes)
 
 

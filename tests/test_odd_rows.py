@@ -1,85 +1,73 @@
-"""Near-duplicates and outliers, as a fitted detector finds them."""
+"""Near-duplicates and outliers, in an audit's outputs."""
+
+import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+from tables_for_tests import blobs, run
 
-from labelsieve.detect.detector import Detector, fit_detector
-from labelsieve.detect.near_duplicates import NO_GROUP, near_duplicate_groups
-from labelsieve.detect.outliers import new_outliers, outliers
-from labelsieve.features.matching import typed_columns
-from labelsieve.features.preparing import Choices
-from labelsieve.io import Targets
+import labelsieve as ls
 
-ROWS = 200
-LABELS = np.random.default_rng(1).integers(2, size=ROWS)
+ODD_COLUMNS = ["duplicate_group", "outlier_score", "outlier"]
 
 
-def fitted(table, labels, groups=None):
-    targets = Targets.of(labels, len(labels))
-    judgement = fit_detector(typed_columns(table), targets, groups, Choices(), 0)
-    return Detector.of(judgement), targets.given
+def spoilt():
+    """Row 300 copies row 0 with another label, 301 nearly copies row 1, and 302 is of no class."""
+    X, truth = blobs(300)
+    X = np.vstack([X, X[0], X[1] + 1e-4, [[20, -20, 20, -20, 20]]])
+    return X, np.r_[truth, (truth[0] + 1) % 3, truth[1], 0]
 
 
-def numbers():
-    """The last column repeats the first, but for a little noise."""
-    rows = np.random.default_rng(0).normal(size=(ROWS, 8)) + LABELS[:, None]
-    rows[:, -1] = rows[:, 0] + 0.05 * rows[:, -1]
-    return rows
+@pytest.fixture(scope="module")
+def found():
+    return ls.audit(*spoilt())
 
 
-def texts():
-    random = np.random.default_rng(0)
-    words = ["".join(random.choice(list("aeiostnr"), 5)) for _ in range(300)]
-    return [" ".join(random.choice(words[100 * k :][:200], 14)) for k in LABELS]
+def test_the_audit_names_groups_and_outliers(found):
+    assert found.duplicate_group[[0, 300, 1, 301, 2]].tolist() == [0, 0, 1, 1, -1]
+    assert found.outlier[302] and found.outlier_score.argmax() == 302
+    table = found.table()
+    assert table.columns[5:] == ["kind", *ODD_COLUMNS]
+    assert table["duplicate_group"][:3].to_list() == [0, 1, None]
 
 
-@pytest.mark.parametrize("groups", [None, np.arange(ROWS) // 10])
-def test_equal_rounded_and_gappy_copies_are_grouped_even_within_a_group(groups):
-    rows = numbers()
-    rows[1], rows[2], rows[4], rows[6] = rows[0], rows[0].round(1), rows[3], rows[5] + 0.01
-    rows[4, 2] = np.nan
-    found = near_duplicate_groups(*fitted(rows, LABELS, groups))
-    assert found.tolist() == [0, 0, 0, 1, 1, 2, 2] + [NO_GROUP] * (ROWS - 7)
+def test_the_evidence_starts_with_a_rows_copies(found):
+    evidence = found.evidence([300, 0, 5])
+    assert evidence["row"].to_list() == [300] * 5 + [0] * 5 + [5] * 5
+    assert evidence["near_row"][[0, 5]].to_list() == [0, 300]
+    assert not evidence.is_duplicated().any()
 
 
-@pytest.mark.slow
-def test_edited_texts_are_grouped_and_texts_of_unknown_words_are_not():
-    rows = texts()
-    rows[1], rows[2], rows[3] = rows[0].upper()[6:] + "!", "qqq www", "zzz xxx"
-    detector, given = fitted(pl.DataFrame({"text": rows}), LABELS)
-    assert near_duplicate_groups(detector, given).tolist() == [0, 0] + [NO_GROUP] * (ROWS - 2)
-    assert np.flatnonzero(outliers(detector, given).is_outlier).tolist() == [2, 3]
+def test_every_output_has_them_and_labels_stay_text(tmp_path):
+    X, labels = spoilt()
+    table = pl.DataFrame(X).with_columns(label="<hr>" + pl.Series(labels).cast(pl.String))
+    table.write_csv(tmp_path / "t.csv")
+    printed = run("audit", tmp_path / "t.csv", "--label", "label", "--out", tmp_path).stderr
+    counts = json.loads((tmp_path / "summary.json").read_bytes())["oddities"]
+    ranked = pl.read_csv(tmp_path / "ranked.csv")
+    assert counts == {
+        "duplicate_groups": 2,
+        "duplicate_rows": ranked["duplicate_group"].count(),
+        "disagreeing_groups": 1,
+        "outliers": ranked["outlier"].sum(),
+    }
+    assert "4 rows in 2 groups" in printed and "Outliers" in printed
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    groups, outliers = page.split('id="duplicates"')[1].split('id="outliers"')
+    assert groups.index("row 300") < groups.index("row 301") and "row 302" in outliers
+    assert "<hr>" not in page
 
 
-def test_a_table_of_a_few_categories_has_no_odd_rows():
-    table = pl.DataFrame(np.random.default_rng(0).choice(["low", "mid", "top"], (ROWS, 4)))
-    detector, given = fitted(table, LABELS)
-    assert (near_duplicate_groups(detector, given) == NO_GROUP).all()
-    assert not outliers(detector, given).is_outlier.any()
+def test_an_audit_without_features_leaves_the_columns_blank():
+    truth = blobs(100)[1]
+    found = ls.audit(y=truth, proba=0.7 * np.eye(3)[truth] + 0.1)
+    assert found.table()["outlier_score"].count() == 0 and found.summary().oddities is None
 
 
-def test_far_rows_and_broken_relations_are_outliers_but_a_small_class_is_not():
-    rows, labels = numbers(), LABELS.copy()
-    rows[0, 1:4], rows[1, [0, -1]] = 15, (2, -1)
-    rows[2:6, 4:7] -= 12
-    labels[2:6] = 2
-    assert np.flatnonzero(outliers(*fitted(rows, labels)).is_outlier).tolist() == [0, 1]
-
-
-def test_a_row_with_no_label_has_no_score_but_keeps_its_exact_copies():
-    rows = numbers()
-    rows[5] = rows[9]
-    detector, given = fitted(rows, [None if i in (4, 5) else k for i, k in enumerate(LABELS)])
-    assert np.flatnonzero(np.isnan(outliers(detector, given).score)).tolist() == [4, 5]
-    assert np.flatnonzero(near_duplicate_groups(detector, given) != NO_GROUP).tolist() == [5, 9]
-
-
-def test_new_rows_are_scored_as_stored_ones_are():
-    rows = numbers()
-    detector, given = fitted(rows, LABELS)
-    rows[0, 1:4] = 15
-    features = detector.prepared.preparer.features(rows[:30], Choices())
-    found = new_outliers(detector, given, features, detector.points[:30], detector.neighbours[:30])
-    assert np.flatnonzero(found.is_outlier).tolist() == [0]
-    np.testing.assert_allclose(found.score[1:], outliers(detector, given).score[1:30], atol=1e-3)
+def test_a_folder_of_an_earlier_release_gets_them(tmp_path):
+    shutil.copytree(Path(__file__).parent / "stored" / "review-3", tmp_path / "old")
+    loaded = ls.Audit.load(tmp_path / "old" / "out")
+    assert np.isfinite(loaded.outlier_score).any() and loaded.table().columns[-3:] == ODD_COLUMNS

@@ -1,48 +1,31 @@
 """Findings on a new batch, by an audit's committee and its answers. No member is fitted."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from labelsieve.compiled import Floats, Integers
 from labelsieve.detect import grouping
-from labelsieve.detect.answers import UNANSWERED, class_finder
+from labelsieve.detect.answers import class_finder
 from labelsieve.detect.batch_noise import judged_batch
 from labelsieve.detect.changes import Reference
-from labelsieve.detect.correction import Corrector
 from labelsieve.detect.detector import NEIGHBOURS, Detector, Grouping, check_size, hidden_noise_of
 from labelsieve.detect.explanations import Chances, Judged
 from labelsieve.detect.findings import Findings, with_guesses
 from labelsieve.detect.members.search import FAR, Index
 from labelsieve.detect.oddities import Oddities
 from labelsieve.detect.outliers import new_outliers
+from labelsieve.detect.precedent import NO_ROW, Precedent, taught
 from labelsieve.detect.verdicts import Verdicts, notes_on, ranking_only
-from labelsieve.features.encoder import Features
 from labelsieve.features.preparing import Prepared
 from labelsieve.io import NO_LABEL, Targets
 
-_NO_ROW = -1
 # A copy is this much nearer than the last of the neighbours, or shares this much of its terms.
 # An audited row stands in for its copies, so to take a mere neighbour for one does little harm.
 _NEAR_SHARE, _SHARED_TERMS = 0.2, 0.7
-_TEACHING_ROWS = 6000  # bounds the time that it takes to carry the answers over
-
-
-class Precedent(NamedTuple):
-    """An audit that has its committee, as its answers have left it."""
-
-    name: str
-    findings: Findings
-    answers: Integers
-    chances: Chances  # row, true class
-
-    @property
-    def detector(self) -> Detector:
-        assert self.findings.detector is not None
-        return self.findings.detector
+_ROUNDING = 1e-5  # of a point, in single precision
 
 
 def by_precedent(old: Precedent, prepared: Prepared, targets: Targets, groups: Any) -> Findings:
@@ -51,8 +34,10 @@ def by_precedent(old: Precedent, prepared: Prepared, targets: Targets, groups: A
     check_size(targets)
     first, given, classes = old.findings.verdicts, targets.given, len(targets.classes)
     detector, known, nearest, twins = _assessed(old, prepared, given, groups)
+    is_equal = np.isclose(old.detector.points[twins], detector.points, atol=_ROUNDING).all(axis=1)
+    is_equal &= twins != NO_ROW
     if np.any(old.answers >= 0):
-        known = _taught(old, detector, known, twins)
+        known = taught(old, detector, known, twins, is_equal)
     proba, is_unassessed = np.zeros((len(given), classes)), np.ones(classes, bool)
     proba[:, places], sizes = known, np.zeros(classes, np.intp)
     sizes[places] = np.bincount(first.given[first.given != NO_LABEL], minlength=len(places))
@@ -73,7 +58,7 @@ def by_precedent(old: Precedent, prepared: Prepared, targets: Targets, groups: A
     )
     detector = detector.among(places, classes)
     far = new_outliers(old.detector, first.given, prepared.features, detector.points, nearest)
-    answers, repeated = int(np.sum(old.answers >= 0)), int(np.sum(twins != _NO_ROW))
+    answers, repeated = int(np.sum(old.answers >= 0)), int(is_equal.sum())
     usual = float(old.findings.odd_rows.is_outlier.mean())
     # A new class is among the changes, and needs no note.
     noted = replace(verdicts, unassessed_classes=is_unassessed & (sizes > 0))
@@ -128,7 +113,7 @@ def _assessed(
     nearest = _nearest(detector.points, first.given, points)
     twins = _twins(detector, assessed, nearest)
     # The committee has learned a twin's label, so it gives way to what was said without that.
-    rows = np.flatnonzero(twins != _NO_ROW)
+    rows = np.flatnonzero(twins != NO_ROW)
     proba[rows] = first.proba[twins[rows]]
     assessed.scores[..., rows] = detector.scores[..., twins[rows]]
     return assessed, proba, nearest, twins
@@ -141,71 +126,27 @@ def _nearest(
     rows = np.flatnonzero(given != NO_LABEL).astype(np.int32)
     both = None if groups is None else (groups[rows], groups)
     found, distances = Index.of(points[rows]).nearest(queries, NEIGHBOURS, both)
-    return np.where(distances < FAR, rows[found], np.int32(_NO_ROW))
+    return np.where(distances < FAR, rows[found], np.int32(NO_ROW))
 
 
 def _twins(old: Detector, new: Detector, nearest: Integers) -> Integers:
     """For each new row, an old one that it copies exactly or nearly, or -1."""
     rows, terms = np.arange(len(nearest)), new.prepared.features.terms
-    last = nearest[rows, np.sum(nearest != _NO_ROW, axis=1) - 1]
+    last = nearest[rows, np.sum(nearest != NO_ROW, axis=1) - 1]
     near, far = (np.linalg.norm(old.points[r] - new.points, axis=1) for r in (nearest[:, 0], last))
-    is_near = near <= _NEAR_SHARE * far + 1e-5
+    is_near = near <= _NEAR_SHARE * far + _ROUNDING
     if not terms.nnz:
-        return np.where(is_near, nearest[:, 0], _NO_ROW)
+        return np.where(is_near, nearest[:, 0], NO_ROW)
     # Points hold a text's topics alone, by which many texts are alike.
     theirs = old.prepared.features.terms
     shared = np.array([terms.multiply(theirs[some]).sum(axis=1) for some in nearest.T]).T
-    best = np.where(nearest == _NO_ROW, -1, shared).argmax(axis=1)
+    best = np.where(nearest == NO_ROW, -1, shared).argmax(axis=1)
     lengths = terms.power(2).sum(axis=1)
     is_copy = np.where(lengths > 0, shared[rows, best] >= _SHARED_TERMS * lengths, is_near)
     # Where other columns stand beside the text, many rows may share that and still differ.
     apart = np.linalg.norm(old.points[nearest[rows, best]] - new.points, axis=1)
-    is_copy &= apart <= far / 2 + 1e-5
-    return np.where(is_copy, nearest[rows, best], _NO_ROW)
-
-
-def _taught(old: Precedent, new: Detector, proba: Chances, twins: Integers) -> Chances:
-    """The batch's chances by its features, with what the answers showed of the old rows.
-
-    Rows are chosen for a review by their labels, so the answered ones alone would mislead a model
-    that sees no label. All old rows teach it, each with a class that is drawn by its chances.
-    """
-    first, count = old.findings.verdicts, len(old.answers)
-    random, is_answered = np.random.default_rng(9), old.answers >= 0
-    can_teach = first.given != NO_LABEL
-    can_teach[np.isin(first.copies, first.copies[twins[twins != _NO_ROW]])] = False
-    rows = random.permutation(np.flatnonzero(can_teach & ~is_answered))[:_TEACHING_ROWS]
-    drawn = old.chances[rows].cumsum(axis=1) < random.random((len(rows), 1))
-    answers = np.r_[old.answers, np.full(len(proba), UNANSWERED, np.int32)]
-    answers[rows] = drawn[:, :-1].sum(axis=1)
-
-    # The committee's guess stands in for the label, so nothing of the old noise is carried over.
-    both = np.vstack([first.proba, proba])
-    guesses = both.argmax(axis=1).astype(np.int32)
-    guesses[:count][first.given == NO_LABEL] = NO_LABEL
-    copies = np.arange(len(both), dtype=np.int32)
-    is_repeat = (twins != _NO_ROW) & is_answered[twins]
-    copies[count:][is_repeat] = twins[is_repeat]
-    nothing = np.zeros(proba.shape[1], bool)
-    verdicts = Verdicts.of(guesses, both, both, copies, nothing, True, None)
-    joined = Findings(old.findings.classes, verdicts, [], _stacked(old.detector, new))
-    return Corrector(joined, is_hedged=False).chances(answers)[count:]
-
-
-def _stacked(old: Detector, new: Detector) -> Detector:
-    """As much of one for both tables as a `Corrector` reads."""
-    one, two = old.prepared.features, new.prepared.features
-    features = Features(
-        np.vstack([one.numbers, two.numbers]),
-        np.vstack([one.codes, two.codes]),
-        sparse.vstack([one.terms, two.terms], "csr"),
-    )
-    return replace(
-        old,
-        prepared=replace(old.prepared, features=features),
-        points=np.vstack([old.points, new.points]),
-        scores=np.concatenate([old.scores, new.scores], axis=2),
-    )
+    is_copy &= apart <= far / 2 + _ROUNDING
+    return np.where(is_copy, nearest[rows, best], NO_ROW)
 
 
 def _judged(old: Precedent, proba: Chances, labels: NDArray[np.int32]) -> Judged:

@@ -19,7 +19,7 @@ class Reference:
     name: str
     sizes: NDArray[np.intp]  # its rows with each of the batch's classes as their label
     answers: int  # that it had
-    repeated: int  # rows of the batch that it holds too, exactly or nearly
+    repeated: int  # rows of the batch that it holds too
     outlier_share: float  # of its own rows
 
     def changed_shares(self, given: Integers) -> list[tuple[int, float, float]]:

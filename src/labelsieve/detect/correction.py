@@ -32,10 +32,8 @@ _CELLS_AT_ONCE = 2**16  # keeps the scratch in the cache
 
 
 class Corrector:
-    def __init__(self, findings: Findings, is_hedged: bool = True) -> None:
-        """A hedge is for a few answers: thousands leave little doubt about the weights."""
+    def __init__(self, findings: Findings) -> None:
         self._findings, self._verdicts = findings, findings.verdicts
-        self._softening = _SOFTENING if is_hedged else 1
 
     @cached_property
     def _similarity(self) -> Similarity:
@@ -85,7 +83,7 @@ class Corrector:
             clues = self._clues(part)
             learned = logits[part] + _TRUST_IN_AUDIT / _OF_AUDIT * clues[0]
             learned += np.tensordot(of_clues, clues, 1)
-            mixed = say * learned / self._softening + (1 - say) * clues[0] / _OF_AUDIT
+            mixed = say * learned / _SOFTENING + (1 - say) * clues[0] / _OF_AUDIT
             chances[part] = special.softmax(mixed.astype(float), axis=1)
         return chances
 

@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from labelsieve.detect.annotations import Annotations, Annotator
 from labelsieve.detect.answers import answer_code
-from labelsieve.detect.batches import Precedent
 from labelsieve.detect.findings import Findings
+from labelsieve.detect.precedent import Precedent
 from labelsieve.detect.verdicts import KINDS, Verdicts
 from labelsieve.errors import InputError, Notes
 from labelsieve.features.embedding import Progress

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from labelsieve.detect.batches import Precedent, by_precedent
+from labelsieve.detect.batches import by_precedent
 from labelsieve.detect.detector import Detector
 from labelsieve.detect.findings import Findings
+from labelsieve.detect.precedent import Precedent
 from labelsieve.errors import InputError, Notes
 from labelsieve.features.embedding import Progress
 from labelsieve.features.labelled import read_labelled

@@ -128,7 +128,7 @@ class Changes:
             f"Shares of the labels that changed: {_listed(shares)}.": len(shares),
             f"Rows unlike any before: {self.unlike_rows:,}, where the audited table would have "
             f"{self.unlike_rows_expected:,.0f} among as many.": self.unlike_rows,
-            f"Rows that the audited table holds too, exactly or nearly: {self.repeated_rows:,}. "
+            f"Rows that the audited table holds too: {self.repeated_rows:,}. "
             "They were judged without its labels for them.": self.repeated_rows,
         }
         nothing = "There is no new class, no clear change of shares, and no row unlike any before."
