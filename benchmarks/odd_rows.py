@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from labelled import load
+from labelled import Labelled, load
 
 # Constants were chosen on the first half of each kind.
 TUNED = {
@@ -19,20 +19,29 @@ HELD = {
 LEAK_EDITS = ("exact", "restyled", "cut", "rounded", "blanked")
 DUPLICATE_EDITS = (*LEAK_EDITS, "jittered", "reworded")
 
-_MOST_LEVELS = 50  # a column with more is text
+_MOST_LEVELS = 50  # a column with more is text, if they have several words
 
 
 def distinct_rows(name: str, data: Path, most: int) -> tuple[pl.DataFrame, np.ndarray]:
     """A table and its labels, without the plain copies that it has of its own."""
-    rows = load(name, data, most)
+    rows = _reviews(data, most) if name == "imdb" else load(name, data, most)
     plain = pl.col(pl.String).str.to_lowercase().str.replace_all(r"\W", "")
     is_first = rows.table.with_columns(plain).select(pl.struct(pl.all()).is_first_distinct())
     kept = np.random.default_rng(0).permutation(np.flatnonzero(is_first[:, 0]))[:most]
     return rows.table[kept].cast({pl.selectors.numeric(): pl.Float64}), rows.truth[kept]
 
 
+def _reviews(data: Path, most: int) -> Labelled:
+    """Long texts, which the other benchmarks' tables lack."""
+    table = pl.read_parquet(data / "clean" / "imdb.parquet", n_rows=most)
+    return Labelled(
+        "imdb", table.drop("label"), np.unique(table["label"], return_inverse=True)[1], most
+    )
+
+
 def text_columns(table: pl.DataFrame) -> list[str]:
-    return [c.name for c in table if c.dtype == pl.String and c.n_unique() > _MOST_LEVELS]
+    varied = [c for c in table if c.dtype == pl.String and c.n_unique() > _MOST_LEVELS]
+    return [cells.name for cells in varied if cells.str.contains(" ").any()]
 
 
 def copies(table: pl.DataFrame, rows: np.ndarray, edits, random) -> tuple[pl.DataFrame, np.ndarray]:
