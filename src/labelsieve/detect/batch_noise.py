@@ -44,7 +44,28 @@ def judged_batch(proba: Chances, labels: Integers, shares: Chances, hidden: Hidd
     belief = special.softmax(by_rate)
     scores = logits.T[None].astype(np.float32)
     chances = Explanations(found, belief.sum(axis=1)).judged(scores, labels, nobody, hidden).chances
-    least = np.interp(_FLOOR_QUANTILE, np.cumsum(belief.sum(axis=0)), _RATES, left=0) * len(labels)
+    return _with_floors(chances, labels, belief.sum(axis=0))
+
+
+def at_own_rate(chances: Chances, labels: Integers, old_rate: float) -> Judged:
+    """Where a batch has the kind of mistakes that gave these `chances`, but more or fewer.
+
+    It is a shift in the prior of "wrong", as in Saerens, Latinne and Decaestecker (2002).
+    """
+    own, old_rate = (np.arange(len(labels)), labels), np.clip(old_rate, *_RATES[[0, -1]])
+    right = chances[own][:: 1 + len(labels) // _MOST_ROWS]
+    if_wrong, if_right = (1 - right) / old_rate, right / (1 - old_rate)
+    logs = np.log(if_right + _RATES[:, None] * (if_wrong - if_right)).sum(axis=1)
+    belief = special.softmax(logs - _RATES / _MEAN_RATE)
+    shifted = chances.copy()
+    shifted[own] *= np.exp(special.logit(old_rate) - special.logit(belief @ _RATES))
+    return _with_floors(shifted / shifted.sum(axis=1, keepdims=True), labels, belief)
+
+
+def _with_floors(chances: Chances, labels: Integers, belief: Chances) -> Judged:
+    """`belief` is the posterior over `_RATES`."""
+    classes = chances.shape[1]
+    least = np.interp(_FLOOR_QUANTILE, np.cumsum(belief), _RATES, left=0) * len(labels)
     wrong = np.bincount(labels, 1 - chances[np.arange(len(labels)), labels], classes).clip(0)
     sizes = np.maximum(np.bincount(labels, minlength=classes), 1)
     return Judged(chances, wrong / sizes * min(least / (wrong.sum() + 1e-12), 1))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from labelsieve.compiled import Floats, Integers
 from labelsieve.detect import grouping
 from labelsieve.detect.answers import class_finder
-from labelsieve.detect.batch_noise import judged_batch
+from labelsieve.detect.batch_noise import at_own_rate, judged_batch
 from labelsieve.detect.changes import Reference
 from labelsieve.detect.detector import NEIGHBOURS, Detector, Grouping, check_size, hidden_noise_of
 from labelsieve.detect.explanations import Chances, Judged
@@ -17,7 +17,7 @@ from labelsieve.detect.findings import Findings, with_guesses
 from labelsieve.detect.members.search import FAR, Index
 from labelsieve.detect.oddities import Oddities
 from labelsieve.detect.outliers import new_outliers
-from labelsieve.detect.precedent import NO_ROW, Precedent, taught
+from labelsieve.detect.precedent import NO_ROW, Precedent, as_if_audited, taught
 from labelsieve.detect.verdicts import Verdicts, notes_on, ranking_only
 from labelsieve.features.preparing import Prepared
 from labelsieve.io import NO_LABEL, Targets
@@ -36,20 +36,24 @@ def by_precedent(old: Precedent, prepared: Prepared, targets: Targets, groups: A
     detector, known, nearest, twins = _assessed(old, prepared, given, groups)
     is_equal = np.isclose(old.detector.points[twins], detector.points, atol=_ROUNDING).all(axis=1)
     is_equal &= twins != NO_ROW
-    if np.any(old.answers >= 0):
-        known = taught(old, detector, known, twins, is_equal)
-    proba, is_unassessed = np.zeros((len(given), classes)), np.ones(classes, bool)
-    proba[:, places], sizes = known, np.zeros(classes, np.intp)
-    sizes[places] = np.bincount(first.given[first.given != NO_LABEL], minlength=len(places))
+    is_unassessed, sizes = np.ones(classes, bool), np.zeros(classes, np.intp)
     is_unassessed[places] = first.unassessed_classes | (known.max(axis=0) == 0)
+    sizes[places] = np.bincount(first.given[first.given != NO_LABEL], minlength=len(places))
+    old_places = np.full(classes + 1, NO_LABEL, np.int32)
+    old_places[places] = np.where(is_unassessed[places], NO_LABEL, np.arange(len(places)))
+    labels, proba = old_places[given], np.zeros((len(given), classes))
+    has_answers = np.any(old.answers >= 0)
+    proba[:, places] = taught(old, detector, known, twins, is_equal) if has_answers else known
 
-    chances, floors = proba.copy(), np.zeros(classes)
-    is_labelled = given != NO_LABEL
-    chances[is_labelled] = given[is_labelled, None] == np.arange(classes)
-    if len(rows := np.flatnonzero(is_labelled & ~is_unassessed[given])):
-        old_places = np.zeros(classes, np.int32)
-        old_places[places] = np.arange(len(places))
-        judged = _judged(old, known[rows], old_places[given[rows]])
+    is_own = given[:, None] == np.arange(classes)
+    chances, floors = np.where(given[:, None] == NO_LABEL, proba, is_own), np.zeros(classes)
+    if len(rows := np.flatnonzero(labels != NO_LABEL)):
+        found = [_by_matrix(old, proba[np.ix_(rows, places)], labels[rows])]
+        if has_answers:
+            audited, old_rate = as_if_audited(old, detector, known, labels)
+            found.append(at_own_rate(audited[rows], labels[rows], old_rate))
+        # Each misses the mistakes that only the other can see.
+        judged = max(found, key=lambda one: one.floors[labels[rows]].sum())
         chances[np.ix_(rows, places)], floors[places] = judged
     copies = detector.grouping.copies
     verdicts = Verdicts.of(
@@ -149,7 +153,7 @@ def _twins(old: Detector, new: Detector, nearest: Integers) -> Integers:
     return np.where(is_copy, nearest[rows, best], NO_ROW)
 
 
-def _judged(old: Precedent, proba: Chances, labels: NDArray[np.int32]) -> Judged:
+def _by_matrix(old: Precedent, proba: Chances, labels: NDArray[np.int32]) -> Judged:
     first = old.findings.verdicts
     by_features = old.chances if np.any(old.answers >= 0) else first.proba
     shares = by_features[first.given != NO_LABEL].mean(axis=0)

@@ -15,9 +15,10 @@ from scipy import sparse, special
 from labelsieve.compiled import Integers
 from labelsieve.detect.answers import UNANSWERED
 from labelsieve.detect.correction import Corrector
-from labelsieve.detect.detector import Detector
-from labelsieve.detect.explanations import Chances
+from labelsieve.detect.detector import Detector, hidden_noise_of
+from labelsieve.detect.explanations import Chances, Explanation, Explanations
 from labelsieve.detect.findings import Findings
+from labelsieve.detect.stacking import Stacker
 from labelsieve.detect.verdicts import Verdicts
 from labelsieve.features.encoder import Features
 from labelsieve.io import NO_LABEL
@@ -56,7 +57,7 @@ def taught(
     can_teach[np.isin(first.copies, first.copies[twins[twins != NO_ROW]])] = False
     rows = random.permutation(np.flatnonzero(can_teach))[:_TEACHING_ROWS]
     held_out, rows = np.split(rows, [int(_HELD_OUT * len(rows))])
-    answers = np.r_[old.answers, np.full(len(proba), UNANSWERED, np.int32)]
+    answers = old.answers.copy()
     drawn = old.chances[rows].cumsum(axis=1) < random.random((len(rows), 1))
     answers[rows] = drawn[:, :-1].sum(axis=1)
 
@@ -67,8 +68,7 @@ def taught(
     copies, is_checked = np.arange(len(both), dtype=np.int32), is_equal & (old.answers[twins] >= 0)
     copies[count:][is_checked] = twins[is_checked]
     verdicts = Verdicts.of(guesses, both, both, copies, np.zeros(proba.shape[1], bool), True, None)
-    joined = Findings(old.findings.classes, verdicts, [], _stacked(old.detector, new))
-    learned = Corrector(joined).chances(answers)
+    learned = _corrected(old, new, verdicts, answers)
 
     def logits(rows: NDArray[np.intp] | slice) -> Chances:
         return np.log(np.array([learned[rows], both[rows]]) + _LEAST_CHANCE)
@@ -76,6 +76,45 @@ def taught(
     weights = _best_weights(logits(held_out), old.chances[held_out])
     mixed = special.softmax(np.tensordot(weights, logits(slice(count, None)), 1), axis=1)
     return np.where(is_checked[:, None], learned[count:], mixed)
+
+
+def as_if_audited(
+    old: Precedent, new: Detector, proba: Chances, labels: Integers
+) -> tuple[Chances, float]:
+    """A batch's chances if its labels were made as the old ones were, and the error rate of those.
+
+    Unlike a transition matrix, this knows which label is wrong on which kind of row.
+    """
+    first, kept, count = old.findings.verdicts, old.detector.kept, len(old.answers)
+    assert kept is not None
+    matrix = np.eye(proba.shape[1])
+    matrix[np.ix_(kept.classes, kept.classes)] = kept.committee.stacker.matrix
+    both, given = np.vstack([first.proba, proba]) + _LEAST_CHANCE**2, np.r_[first.given, labels]
+    rows, chances = np.flatnonzero(given != NO_LABEL), both.copy()
+    stacker = Stacker(np.ones(1, np.float32), np.zeros(len(matrix), np.float32), matrix + 1e-9)
+    chances[rows] = (
+        Explanations([Explanation(stacker, 0, False)], np.ones(1))
+        .judged(
+            *(np.log(both[rows].T[None], dtype=np.float32), given[rows]),
+            *(np.zeros(len(rows), bool), hidden_noise_of(new.prepared)),
+        )
+        .chances
+    )
+    copies = np.arange(len(both), dtype=np.int32)
+    verdicts = Verdicts.of(given, both, chances, copies, first.unassessed_classes, True, None)
+    chances = _corrected(old, new, verdicts, old.answers)
+    rows = np.flatnonzero(first.given != NO_LABEL)
+    is_right = np.where(
+        old.answers < 0, chances[:count][np.arange(count), first.given], old.answers == first.given
+    )
+    return chances[count:], float(1 - is_right[rows].mean())
+
+
+def _corrected(old: Precedent, new: Detector, verdicts: Verdicts, answers: Integers) -> Chances:
+    """Of the old rows and then the new, by `answers` to the old."""
+    joined = Findings(old.findings.classes, verdicts, [], _stacked(old.detector, new))
+    answers = np.pad(answers, (0, len(new.points)), constant_values=UNANSWERED)
+    return Corrector(joined).chances(answers)
 
 
 def _best_weights(logits: Chances, chances: Chances) -> tuple[float, ...]:
