@@ -7,7 +7,7 @@ theme:
 nav:
   - index.md
   - tutorial.md
-  - How to: [audit.md, review.md, models.md, streams.md, production.md, noise.md, stress.md, plan.md]
+  - How to: [audit.md, review.md, evaluate.md, models.md, streams.md, production.md, noise.md, stress.md, plan.md]
   - Reference: [commands.md, reference.md, input.md, formats.md, limits.md]
   - Background: [method.md, benchmarks.md, literature.md, architecture.md]
 

@@ -17,8 +17,10 @@ from labelsieve.evaluation.working_model import Floats, WorkingModel
 
 # What the differences and the classes' shares count for, beside the accuracies' 1, and the least
 # weight of a row as a share of the mean. They were chosen on TUNED_ON, as the working model was.
-_DIFFERENCES, _SHARES, _LEAST_WEIGHT = 1.0, 0.2, 0.3
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
+_DIFFERENCES, _SHARES, _LEAST_WEIGHT = 0.8, 0.2, 0.3
+# Of an interval, times the root of the checks. It is set high, so that a lucky run of rows with no
+# gap does not pass for the whole sample.
+_WIDTH = 3
 
 
 @dataclass(frozen=True)
@@ -31,15 +33,14 @@ class Design:
         model, random = WorkingModel(evidence), np.random.default_rng(seed)
         chances = model.chances(model.prior)
         weights = _neyman_weights(evidence, chances)
-        # Steps of the golden ratio spread the small numbers evenly along a list. With like rows
-        # side by side in that list, each sample is stratified.
+        # With like rows side by side in the list, each sample is stratified.
         first = evidence.models[0].predicted
         agreements = [one.predicted == evidence.given for one in evidence.models]
         agreements += [one.predicted == first for one in evidence.models[1:]]
         sureness = chances[np.arange(len(first)), first]
         listed = np.lexsort((random.random(len(first)), sureness, evidence.given, *agreements))
         numbers = np.empty(len(first))
-        numbers[listed] = (random.random() + _GOLDEN_RATIO * np.arange(len(first))) % 1
+        numbers[listed] = _stratified_numbers(len(first), random)
         return cls(weights, numbers)
 
     @cached_property
@@ -53,21 +54,33 @@ class Design:
         first_left = self.order[size]
         return np.minimum(1, self.weights * self.numbers[first_left] / self.weights[first_left])
 
-    def sample_size(self, is_known: NDArray[np.bool_]) -> int:
+    def sample_size(self, is_answered: NDArray[np.bool_]) -> int:
         """How far along the order the answers reach.
 
         A row without an answer widens an interval by its share of the sample, and each with one
         narrows it. So a few skipped rows lie within the sample, and stray answers beyond it.
         """
-        known = np.cumsum(is_known[self.order])
-        gaps = 1 - known / np.arange(1, len(known) + 1)
-        widths = gaps + 2 / np.sqrt(np.maximum(known, 1))
-        return int(widths.argmin()) + 1 if known[-1] else 0
+        answered = np.cumsum(is_answered[self.order])
+        gaps = 1 - answered / np.arange(1, len(answered) + 1)
+        widths = gaps + _WIDTH / np.sqrt(np.maximum(answered, 1))
+        return int(widths.argmin()) + 1 if answered[-1] else 0
 
     def check(self, rows: int) -> None:
         """For one that was read from a file."""
         if not (self.weights.shape == self.numbers.shape == (rows,) and self.weights.min() > 0):
             raise ValueError("its chances do not fit its rows")
+
+
+def _stratified_numbers(count: int, random: np.random.Generator) -> Floats:
+    """Uniform numbers, of which each stretch of the list has its share of the small ones.
+
+    Neighbouring stretches merge in pairs. Of their two rows of each rank, a coin puts one first.
+    """
+    places = np.arange(1 << (count - 1).bit_length())[:, None]  # stretch, rank
+    while len(places) > 1:
+        pairs = np.stack([places[::2], places[1::2]], axis=2)
+        places = random.permuted(pairs, axis=2).reshape(len(pairs), -1)
+    return (np.argsort(places[0])[:count] + random.random(count)) / places.size
 
 
 def _neyman_weights(evidence: Evidence, chances: Chances) -> Floats:

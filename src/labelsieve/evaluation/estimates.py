@@ -81,7 +81,7 @@ class Sample:
 
     @cached_property
     def size(self) -> int:
-        return self.design.sample_size(self.truth >= 0)
+        return self.design.sample_size(~self.is_open)
 
     @cached_property
     def is_drawn(self) -> NDArray[np.bool_]:

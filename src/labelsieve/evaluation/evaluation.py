@@ -97,6 +97,12 @@ class Evaluation:
             or positions.max() >= len(answers)
         ):
             raise InputError(f"Rows are given by their positions, from 0 to {len(answers) - 1:,}.")
+        named = true_labels.index.tolist() if hasattr(true_labels, "iloc") else []
+        if named != positions.tolist() and sorted(named) == sorted(positions.tolist()):
+            raise InputError(
+                "By their index, the answers are in another order than the rows. The rows are "
+                "positions, so pass truth.iloc[rows], or an array."
+            )
         which, names = label_codes([true_labels] if np.ndim(rows) == 0 else true_labels, None)
         if len(which) != len(positions):
             raise InputError(f"There are {len(positions):,} rows and {len(which):,} answers.")
