@@ -43,7 +43,8 @@ class Texts:
             is_counted = np.repeat(is_known[part], sizes)
             for count, terms in zip(counts, (words, _pairs(words)), strict=True):
                 np.add.at(count, terms[is_counted], np.int32(1))
-        surprisals = np.log1p(len(known) / counts.clip(1)).astype(np.float32)
+        # Words that every text has, as those of a template, weigh next to nothing.
+        surprisals = np.log((len(known) + 1) / counts.clip(1, len(known))).astype(np.float32)
         is_blank = np.concatenate([sizes == 1 for _, sizes in parts])
         return cls(cells, is_blank, _min_hashes(parts, surprisals[0]), *surprisals)
 
