@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -94,6 +95,7 @@ def test_rows_of_the_old_table_do_not_vouch_for_themselves(stored, jitter):
     np.testing.assert_array_equal(batch.proba, stored.proba[:300])
 
 
+@pytest.mark.slow
 def test_retyped_texts_count_as_rows_of_the_old_table():
     truth = blobs(200)[1]
     audit = ls.audit(texts(truth), noisy(truth))
@@ -120,6 +122,7 @@ def test_one_row_is_a_batch_and_its_label_can_be_flagged(stored):
     assert batch.suggested.tolist() == [0] and batch.summary().rows == 1
 
 
+@pytest.mark.slow
 def test_a_batch_is_a_whole_audit(tmp_path):
     (table, _), (new, truth) = tickets(), tickets(200, seed=1)
     frame, new = (pd.DataFrame(one.to_dict(as_series=False)) for one in (table, new))
@@ -168,6 +171,8 @@ def test_a_batch_is_reviewed_and_cleaned_and_the_gate_then_goes_by_the_checks(we
 def test_a_batch_may_lack_an_ignored_column_but_not_a_used_one(week):
     week[0].write_csv("new.csv")
     against()
+    week[0].with_columns(age=None).write_csv("new.csv")
+    assert "uses 'age', which the batch leaves blank" in against().stderr
     week[0].drop("age").write_csv("new.csv")
     assert "cannot be judged by 'old'. There is no column 'age'" in against(code=2).stderr
 
@@ -219,6 +224,14 @@ def test_trusted_classes_and_votes_carry_over():
     batch = ls.audit(X, votes=votes, trust_class=0).check(new, labels)
     assert not batch.flagged[labels == 0].any()
     assert batch.flagged[(labels != 0) & (labels != new_truth)].mean() > 0.8
+
+
+@pytest.mark.parametrize("part", ["rows", "classes"])
+def test_a_stored_committee_is_checked_before_it_is_used(stored, part):
+    detector = stored.findings.detector
+    kept = replace(detector.kept, **{part: getattr(detector.kept, part) + 1000})
+    with pytest.raises((ValueError, IndexError)):
+        replace(stored.findings, detector=replace(detector, kept=kept)).check(1000)
 
 
 def test_an_audit_without_features_cannot_judge():

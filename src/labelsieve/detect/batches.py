@@ -99,7 +99,7 @@ def _assessed(
     first, detector, features = old.findings.verdicts, old.detector, prepared.features
     kept = detector.kept
     assert kept is not None
-    points, scores, own = kept.committee.opinions(features)
+    points, scores, own = kept.whole(detector).opinions(features)
     scores = (scores - scores.mean(axis=1, keepdims=True)) / kept.units[:, None, None]
     copies = grouping.first_copies(prepared.columns)
     apart = copies if groups is None else grouping.group_codes(groups, len(given))

@@ -67,14 +67,20 @@ class Judgement:
 class KeptCommittee:
     """An audit's committee, with what it takes to set new rows beside the audited ones."""
 
-    committee: Committee
+    committee: Committee  # without its points, which the detector has
+    rows: Rows  # that it was fitted on
     classes: Integers  # its own, as places in the audit's
     units: Floats  # that each member's scores were divided by
 
     @classmethod
     def of(cls, judgement: Judgement) -> "KeptCommittee":
         classes = np.arange(judgement.verdicts.proba.shape[1], dtype=np.int32)
-        return cls(judgement.committee(is_slim=True), classes, judgement.fit.units)
+        committee = judgement.committee(is_slim=True)
+        committee = replace(committee, points=committee.points[:0].copy())
+        return cls(committee, judgement.rows, classes, judgement.fit.units)
+
+    def whole(self, detector: "Detector") -> Committee:
+        return replace(self.committee, points=detector.points[self.rows])
 
     def check(self, detector: "Detector") -> None:
         """Raises a ValueError if what was loaded does not fit together."""
@@ -83,10 +89,10 @@ class KeptCommittee:
             self.units.shape != (members,)
             or self.classes.dtype != np.int32
             or not np.isin(self.classes, np.arange(classes)).all()
-            or self.committee.points.shape[1:] != detector.points.shape[1:]
         ):
             raise ValueError("its committee does not fit its rows")
-        self.committee.check(detector.prepared.preparer.encoder.features([], 1), len(self.classes))
+        blank = detector.prepared.preparer.encoder.features([], 1)
+        self.whole(detector).check(blank, len(self.classes))
 
 
 @dataclass(frozen=True)

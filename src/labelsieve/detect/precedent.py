@@ -27,6 +27,7 @@ NO_ROW = -1
 
 _TEACHING_ROWS = 6000  # bounds the time that it takes
 _HELD_OUT = 0.25  # of those, to weigh what was taught against the committee
+_FEWEST_HELD_OUT = 20  # there are fewer where a batch repeats nearly all of the old table
 _WEIGHTS = np.arange(0, 1.5, 0.125)  # a grid, for each of the two
 _LEAST_CHANCE = 1e-4  # a softer logarithm, in which a sure committee can still be overruled
 
@@ -92,14 +93,9 @@ def as_if_audited(
     both, given = np.vstack([first.proba, proba]) + _LEAST_CHANCE**2, np.r_[first.given, labels]
     rows, chances = np.flatnonzero(given != NO_LABEL), both.copy()
     stacker = Stacker(np.ones(1, np.float32), np.zeros(len(matrix), np.float32), matrix + 1e-9)
-    chances[rows] = (
-        Explanations([Explanation(stacker, 0, False)], np.ones(1))
-        .judged(
-            *(np.log(both[rows].T[None], dtype=np.float32), given[rows]),
-            *(np.zeros(len(rows), bool), hidden_noise_of(new.prepared)),
-        )
-        .chances
-    )
+    explained = Explanations([Explanation(stacker, 0, False)], np.ones(1))
+    scores, nobody = np.log(both[rows].T[None], dtype=np.float32), np.zeros(len(rows), bool)
+    chances[rows], _ = explained.judged(scores, given[rows], nobody, hidden_noise_of(new.prepared))
     copies = np.arange(len(both), dtype=np.int32)
     verdicts = Verdicts.of(given, both, chances, copies, first.unassessed_classes, True, None)
     chances = _corrected(old, new, verdicts, old.answers)
@@ -118,12 +114,13 @@ def _corrected(old: Precedent, new: Detector, verdicts: Verdicts, answers: Integ
 
 
 def _best_weights(logits: Chances, chances: Chances) -> tuple[float, ...]:
-    """Of two models' logits, for the `chances` of some rows. With no rows, the first's alone."""
+    """Of two models' logits, for the `chances` of some rows. If few, the second's alone."""
 
     def likelihood(weights: tuple[float, ...]) -> float:
         return np.vdot(chances, special.log_softmax(np.tensordot(weights, logits, 1), axis=1))
 
-    return max(product(_WEIGHTS, repeat=2), key=likelihood) if len(chances) else (1, 0)
+    is_few = len(chances) < _FEWEST_HELD_OUT
+    return (0, 1) if is_few else max(product(_WEIGHTS, repeat=2), key=likelihood)
 
 
 def _stacked(old: Detector, new: Detector) -> Detector:

@@ -61,7 +61,7 @@ FINDINGS_PARTS = COMMITTEE_PARTS | {
         "prepared grouping points neighbours scores axis_scales telling kept",
         dropped="bins",
     ),
-    "KeptCommittee": Part(KeptCommittee, "committee classes units"),
+    "KeptCommittee": Part(KeptCommittee, "committee rows classes units"),
     "Prepared": Part(Prepared, "preparer features columns left_out clocks"),
     "Features": Part(Features, "numbers codes terms"),
     "Grouping": Part(Grouping, "copies groups times"),

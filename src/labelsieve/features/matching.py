@@ -56,7 +56,7 @@ class Inputs:
         ]
         fitting = {column.name for column in columns if column[:2] in kinds}
         for column in columns:
-            if column.name not in fitting and _filled(column) > 2:
+            if column.name not in fitting and filled_cells(column) > 2:
                 learned = " or ".join(
                     f"{kind}s" for name, kind in self.kinds if name == column.name
                 )
@@ -136,6 +136,6 @@ def _places(names: Sequence[Hashable]) -> dict[Hashable, int] | None:
     return None if counted else places
 
 
-def _filled(column: Typed) -> int:
+def filled_cells(column: Typed) -> int:
     is_array = isinstance(column.cells, np.ndarray)
     return int(np.isfinite(column.cells).sum() if is_array else column.cells.count())

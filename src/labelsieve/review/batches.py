@@ -1,5 +1,6 @@
 """From a new batch, in memory or in a file, to its findings by an earlier audit."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,9 @@ from labelsieve.detect.precedent import Precedent
 from labelsieve.errors import InputError, Notes
 from labelsieve.features.embedding import Progress
 from labelsieve.features.labelled import read_labelled
+from labelsieve.features.matching import filled_cells
 from labelsieve.features.preparing import Choices
-from labelsieve.io import ReadOptions, Targets, loose_name
+from labelsieve.io import ReadOptions, Targets, Typed, loose_name
 from labelsieve.io.source import TableSource, checked_path
 from labelsieve.review import folder as stored
 from labelsieve.review.folder import Manifest
@@ -52,8 +54,16 @@ def judged_rows(old: Precedent, X: Any, y: Any, groups: Any, choices: Choices) -
     prepared = old.detector.prepared.for_new_rows(X, choices, "the audit")
     targets = Targets.of(y, len(prepared.features), least_classes=1)
     findings = by_precedent(old, prepared, targets, groups)
+    if blank := _blank_columns(prepared.columns):
+        note = f"The audit uses {', '.join(map(repr, blank))}, which the batch leaves blank."
+        findings = replace(findings, notes=[*findings.notes, note])
     labels = Targets(findings.classes, findings.verdicts.given)
     return trusting(findings, trusted_classes(trusted_names(old.findings), labels))
+
+
+def _blank_columns(columns: list[Typed]) -> list[Hashable]:
+    used = {column.name for column in columns if filled_cells(column)}
+    return list(dict.fromkeys(column.name for column in columns if column.name not in used))
 
 
 def judged_batch_file(
