@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 from tables_for_tests import run
 
@@ -127,6 +128,33 @@ def test_leaks_are_listed_and_scored_apart(table):
     assert not Path("scores/leaks.csv").exists()
 
 
+def test_a_prediction_keeps_its_spelling():
+    Path("codes.csv").write_text("label,guess\n1.10,1.10\n1.1,1.10\n1.10,1.10\n1.1,1.1\n")
+    found = ls.evaluate_file("codes.csv", "label", "guess", labels="exact")
+    assert found.models["guess"].accuracy_given == 0.75
+
+
+def test_images_are_shown_without_their_paths():
+    paths = [f"{name}/{number}.png" for name in ("cat", "dog") for number in range(2)]
+    pl.DataFrame({"path": paths, "label": list("ccdd"), "guess": "c"}).write_csv("pets.csv")
+    assert "--images" in ls.evaluate_file("pets.csv", "label", "guess", out="pets").notes[-1]
+    for path in map(Path, paths):
+        path.parent.mkdir(exist_ok=True)
+        Image.new("RGB", (8, 8)).save(path)
+    ls.evaluate_file("pets.csv", "label", "guess", out="pets")
+    with ls.EvaluationReview("pets") as review:
+        shown = review.question("tab").suspect.shown
+    assert (shown.cells, shown.picture[:10]) == ([], "data:image")
+
+
+@pytest.mark.parametrize(
+    ("classes", "header"), [(["no_cause", "cause"], "M No Cause,M Cause"), ([-1, 1], "m_-1,m_1")]
+)
+def test_columns_of_probabilities_are_found_by_their_classes(classes, header):
+    Path("few.csv").write_text(f"label,{header}\n{classes[0]},0.9,0.1\n{classes[1]},0.2,0.8\n")
+    assert ls.evaluate_file("few.csv", "label", "m").models["m"].accuracy_given == 1
+
+
 def test_no_file_of_the_user_is_replaced():
     Path("scores").mkdir()
     Path("scores/summary.json").write_text("mine")
@@ -140,6 +168,7 @@ def test_no_file_of_the_user_is_replaced():
         ("--predictions olde", "Did you mean 'old'"),
         ("--predictions old", "Two models are named 'old'"),
         ("--predictions gone.csv", "gone.csv"),
+        ("--predictions new --class fox", "none for 'fox'"),
         ("--recall 0.9", "needs probabilities"),
         ("--predictions new --positive fox", "none of the classes"),
     ],

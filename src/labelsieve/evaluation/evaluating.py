@@ -1,7 +1,9 @@
 """From a test set and predictions to an `Evaluation`, in memory or from files."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +35,7 @@ from labelsieve.io import (
     read_classes,
     read_table,
 )
+from labelsieve.io.images import image_bytes
 from labelsieve.io.source import TableSource
 
 Note = Callable[[str], None]
@@ -99,14 +102,10 @@ def evaluate(
     note, targets = Notes(on_note), _targets(y, classes)
     columns = [] if X is None else list(Table(X).typed())
     named = None if ids is None else as_series(ids).alias(str(getattr(ids, "name", "") or "id"))
-    lengths = {
-        "X": len(columns[0].cells) if columns else None,
-        "ids": named is not None and len(named),
-    }
-    for what, length in lengths.items():
-        if length and length != len(targets.given):
+    for what, cells in (("X", columns[0].cells if columns else None), ("ids", named)):
+        if cells is not None and len(cells) != len(targets.given):
             raise InputError(
-                f"{what} has {length:,} rows and y has {len(targets.given):,}. They must be "
+                f"{what} has {len(cells):,} rows and y has {len(targets.given):,}. They must be "
                 "equally long."
             )
     reader, given = PredictionReader(targets, named, ReadOptions(), note), _by_name(predictions)
@@ -177,8 +176,7 @@ def evaluate_file(
     if is_file:
         table = read_labelled(read, note)
         features, given, ids = table.features, table.classes, table.ids
-        # As typed, since a prediction such as 007 or NA may be a class.
-        cells = features if source == "-" else read_as_stored(read).cells
+        cells = features
     else:
         cells = as_frame(source)
         roles = [column_named(name, cells.columns) for name in (label or "label", *as_names(id))]
@@ -186,21 +184,21 @@ def evaluate_file(
         given, ids = read_classes(cells[roles[0]], labels, note), cells[roles[1]] if id else None
     reader = PredictionReader(_targets(numbered(given), classes), ids, options, note)
     models, files = [], [source, train]
+    as_stored = cache(lambda: cells if read.path == "-" else read_as_stored(read).cells)
     for name, wanted in _named(predictions, cells.columns):
         if isinstance(wanted, str) and not _is_file(wanted, cells.columns):
-            own = reader.columns_for(wanted, cells.columns)
-            models.append(reader.of_columns(name, cells[own]))
-            features = features.drop(one for one in features.columns if _is_part(one, own))
+            own = _columns_for(wanted, reader, cells, as_stored)
+            models.append(reader.of_columns(name, own))
+            features = features.drop(one for one in features.columns if _is_part(one, own.columns))
         else:
             models.append(reader.model(name, wanted))
             files.append(wanted)
     columns = list(Table(features).typed()) if features.width else []
     holdout = _holdout(reader, models, columns, seed, use, (precision, recall, positive), train)
-    home = table.images if is_file else images
     holdout = replace(
         holdout,
         name=read.name if is_file else holdout.name,
-        images=None if home is None else str(home),
+        images=_home_of_images(holdout, table.images if is_file else images, note),
         files=_files(files),
         notes=note.all,
     )
@@ -253,9 +251,36 @@ def _is_file(text: str, columns: Sequence[str]) -> bool:
     return seems_so and not find_column(text, columns)
 
 
+def _columns_for(
+    wanted: str,
+    reader: PredictionReader,
+    typed: pl.DataFrame,
+    as_stored: Callable[[], pl.DataFrame],
+) -> pl.DataFrame:
+    """The file is read again only if typing may have changed a class, such as 007 or NA."""
+    with suppress(InputError):
+        own = typed[reader.columns_for(wanted, typed.columns)]
+        are_numbers = own.width > 1 or reader.targets.classes.dtype.kind in "iu"
+        kinds = (pl.String, pl.Int64, pl.Float64) if are_numbers else (pl.String,)
+        if all(cells.dtype in kinds and not cells.has_nulls() for cells in own):
+            return own
+    return as_stored()[reader.columns_for(wanted, as_stored().columns)]
+
+
 def _is_part(feature: str, columns: Sequence[str]) -> bool:
     """A column of lists is read as features named `column.0` and so on."""
     return bool(find_column(feature, columns)) or feature.rpartition(".")[0] in columns
+
+
+def _home_of_images(holdout: Holdout, home: str | Path | None, note: Note) -> str | None:
+    if home is None or (paths := holdout.image_paths) is None:
+        return None
+    try:
+        list(image_bytes(Path(home), paths.drop_nulls()[:1]))
+    except InputError as error:
+        note(f"Reviewers will see paths in place of pictures. {error}")
+        return None
+    return str(home)
 
 
 def _files(inputs: Iterable[Any]) -> list[str]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from labelsieve.evaluation.design import Design
 from labelsieve.evaluation.evidence import Evidence
+from labelsieve.features.labelled import are_image_paths
 from labelsieve.io import Typed
 from labelsieve.review.row_keys import RowKeys
 
@@ -51,6 +52,10 @@ class Holdout:
             Typed(name, kind, cells if kind == "text" else cells.to_numpy())
             for (name, kind), cells in zip(self.headers, self.cells, strict=True)
         ]
+
+    @property
+    def image_paths(self) -> pl.Series | None:
+        return next(filter(are_image_paths, [*self.cells, *self.names]), None)
 
     @cached_property
     def keys(self) -> RowKeys:

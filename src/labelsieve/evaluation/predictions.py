@@ -1,7 +1,7 @@
 """Predictions as users have them, checked and matched to a test set's rows and classes."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -72,6 +72,8 @@ class PredictionReader:
                 values = self._file(Path(values))
             if hasattr(values, "columns"):
                 return self._of_frame(name, as_frame(values))
+            if not isinstance(values, Iterable):
+                raise InputError(f"They are {values!r}. Give one for each row.")
             if hasattr(values, "detach"):  # a tensor may carry gradients
                 values = values.detach().cpu().numpy()
             if not isinstance(values, pl.Series) and _is_matrix(values):
@@ -84,7 +86,16 @@ class PredictionReader:
         """Those of the test table that `wanted` names: itself, or the prefix of probabilities."""
         if found := find_column(wanted, columns):
             return [found]
-        return self._class_columns(columns, wanted) or [column_named(wanted, columns)]
+        starts = [loose_name(wanted + more) for more in ("", "p", "prob", "proba")]
+        named = [own for start, own in self._by_prefix(columns).items() if start in starts]
+        if not (fullest := max(named, key=len, default={})):
+            return [column_named(wanted, columns)]
+        if lacking := [name for k, name in enumerate(self._names) if k not in fullest]:
+            raise InputError(
+                f"{wanted!r} has probabilities in {_listed(list(fullest.values()))}, but none for "
+                f"{_listed(lacking)}. It needs a column for each class."
+            )
+        return [fullest[k] for k in range(len(self._names))]
 
     def of_columns(self, name: str, cells: pl.DataFrame) -> Model:
         """From those of `columns_for`."""
@@ -142,18 +153,21 @@ class PredictionReader:
             self.note(f"{name!r} has {len(cells) - count:,} rows that the test set has not.")
         return cells.drop(key)[places]
 
-    def _class_columns(self, columns: Sequence[str], prefix: str | None = None) -> list[str]:
-        """One for each class, named as it is after a prefix that all share. Else none."""
-        find, found = class_finder(self._names), dict[str, dict[int, str]]()
-        for column in columns:
-            for cut in (0, *(mark.end() for mark in re.finditer(r"[_.:\s-]", column))):
-                if (k := find(column[cut:], _UNKNOWN)) != _UNKNOWN:
-                    found.setdefault(loose_name(column[:cut].rstrip(".:")), {})[k] = column
-        if prefix is not None:
-            starts = [loose_name(prefix + more) for more in ("", "p", "prob", "proba")]
-            found = {start: found[start] for start in starts if start in found}
-        whole = [one for one in found.values() if len(one) == len(self._names)]
+    def _class_columns(self, columns: Sequence[str]) -> list[str]:
+        """One for each class, if just one prefix has them all. Else none."""
+        whole = [own for own in self._by_prefix(columns).values() if len(own) == len(self._names)]
         return [whole[0][k] for k in range(len(self._names))] if len(whole) == 1 else []
+
+    def _by_prefix(self, columns: Sequence[str]) -> dict[str, dict[int, str]]:
+        """The columns whose names end in a class, by what comes before that and by the class."""
+        find, found = class_finder(self._names), dict[str, dict[int, str]]()
+        spelt = {loose_name(name): k for k, name in enumerate(self._names)}
+        for column in columns:
+            for cut in (0, *(mark.end() for mark in re.finditer(r"[_.:\s]|(?<=[^\W_])-", column))):
+                start, end = loose_name(column[:cut].rstrip(".:")), column[cut:]
+                if (k := find(end, spelt.get(loose_name(end), _UNKNOWN))) != _UNKNOWN:
+                    found.setdefault(start, {}).setdefault(k, column)
+        return found
 
     def _of_column(self, name: str, cells: pl.Series) -> Model:
         self._check_length(len(cells))

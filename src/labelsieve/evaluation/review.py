@@ -110,8 +110,7 @@ class EvaluationReview(Desk):
     @cached_property
     def _table(self) -> Cells:
         holdout = self._holdout
-        paths = next(filter(are_image_paths, [*holdout.cells, *holdout.names]), None)
-        if holdout.images is None or paths is None:
+        if holdout.images is None or (paths := holdout.image_paths) is None:
             return Cells(holdout.columns, holdout.ids)
         # A path often has a class in it.
         columns = [one for one in holdout.columns if not holds_images(one)]

@@ -95,6 +95,8 @@ class Scores:
         self, proba: NDArray[np.floating], k: int, measure: str, wanted: float
     ) -> Threshold:
         """Of those whose interval lies above what is wanted, the best for the other measure."""
+        if not self.sample.size:
+            return Threshold(None, None, None)
         descending = np.sort(proba[self.rows])[::-1]
         # Fine steps at both ends, since the class may be rare or common.
         steps = np.geomspace(1, len(descending), _THRESHOLDS_TRIED).round().astype(int)
