@@ -25,6 +25,7 @@ from labelsieve.io import NO_LABEL, Targets
 # A copy is this much nearer than the last of the neighbours, or shares this much of its terms.
 # An audited row stands in for its copies, so to take a mere neighbour for one does little harm.
 _NEAR_SHARE, _SHARED_TERMS = 0.2, 0.7
+_CLEAR_RATIO, _CLEAR_EXCESS = 1.5, 0.04  # of two floors; planted errors seldom reach both
 _ROUNDING = 1e-5  # of a point, in single precision
 
 
@@ -48,12 +49,12 @@ def by_precedent(old: Precedent, prepared: Prepared, targets: Targets, groups: A
     is_own = given[:, None] == np.arange(classes)
     chances, floors = np.where(given[:, None] == NO_LABEL, proba, is_own), np.zeros(classes)
     if len(rows := np.flatnonzero(labels != NO_LABEL)):
-        found = [_by_matrix(old, proba[np.ix_(rows, places)], labels[rows])]
+        judged = _by_matrix(old, proba[np.ix_(rows, places)], labels[rows])
         if has_answers:
             audited, old_rate = as_if_audited(old, detector, known, labels)
-            found.append(at_own_rate(audited[rows], labels[rows], old_rate))
-        # Each misses the mistakes that only the other can see.
-        judged = max(found, key=lambda one: one.floors[labels[rows]].sum())
+            judged = _better(
+                judged, at_own_rate(audited[rows], labels[rows], old_rate), labels[rows]
+            )
         chances[np.ix_(rows, places)], floors[places] = judged
     copies = detector.grouping.copies
     verdicts = Verdicts.of(
@@ -151,6 +152,12 @@ def _twins(old: Detector, new: Detector, nearest: Integers) -> Integers:
     apart = np.linalg.norm(old.points[nearest[rows, best]] - new.points, axis=1)
     is_copy &= apart <= far / 2 + _ROUNDING
     return np.where(is_copy, nearest[rows, best], NO_ROW)
+
+
+def _better(by_matrix: Judged, by_rows: Judged, labels: Integers) -> Judged:
+    """The second sees mistakes that depend on the row, but counts too many of any other kind."""
+    least, more = (one.floors[labels].mean() for one in (by_matrix, by_rows))
+    return by_rows if more > max(_CLEAR_RATIO * least, least + _CLEAR_EXCESS) else by_matrix
 
 
 def _by_matrix(old: Precedent, proba: Chances, labels: NDArray[np.int32]) -> Judged:

@@ -27,7 +27,7 @@ NO_ROW = -1
 
 _TEACHING_ROWS = 6000  # bounds the time that it takes
 _HELD_OUT = 0.25  # of those, to weigh what was taught against the committee
-_FEWEST_HELD_OUT = 20  # there are fewer where a batch repeats nearly all of the old table
+_FEWEST_HELD_OUT = 20  # fewer are left if nearly all rows are answered, or repeated in the batch
 _WEIGHTS = np.arange(0, 1.5, 0.125)  # a grid, for each of the two
 _LEAST_CHANCE = 1e-4  # a softer logarithm, in which a sure committee can still be overruled
 
@@ -74,7 +74,10 @@ def taught(
     def logits(rows: NDArray[np.intp] | slice) -> Chances:
         return np.log(np.array([learned[rows], both[rows]]) + _LEAST_CHANCE)
 
-    weights = _best_weights(logits(held_out), old.chances[held_out])
+    if len(held_out) >= _FEWEST_HELD_OUT:
+        weights = _best_weights(logits(held_out), old.chances[held_out])
+    else:  # the answered rows taught alone, and are a fair sample only if they are most rows
+        weights = (1, 0) if np.mean(old.answers >= 0) > 0.5 else (0, 1)
     mixed = special.softmax(np.tensordot(weights, logits(slice(count, None)), 1), axis=1)
     return np.where(is_checked[:, None], learned[count:], mixed)
 
@@ -114,13 +117,12 @@ def _corrected(old: Precedent, new: Detector, verdicts: Verdicts, answers: Integ
 
 
 def _best_weights(logits: Chances, chances: Chances) -> tuple[float, ...]:
-    """Of two models' logits, for the `chances` of some rows. If few, the second's alone."""
+    """Of two models' logits, for the `chances` of some rows."""
 
     def likelihood(weights: tuple[float, ...]) -> float:
         return np.vdot(chances, special.log_softmax(np.tensordot(weights, logits, 1), axis=1))
 
-    is_few = len(chances) < _FEWEST_HELD_OUT
-    return (0, 1) if is_few else max(product(_WEIGHTS, repeat=2), key=likelihood)
+    return max(product(_WEIGHTS, repeat=2), key=likelihood)
 
 
 def _stacked(old: Detector, new: Detector) -> Detector:
