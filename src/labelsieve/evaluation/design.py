@@ -38,7 +38,9 @@ class Design:
         agreements = [one.predicted == evidence.given for one in evidence.models]
         agreements += [one.predicted == first for one in evidence.models[1:]]
         sureness = chances[np.arange(len(first)), first]
-        listed = np.lexsort((random.random(len(first)), sureness, evidence.given, *agreements))
+        listed = np.lexsort(
+            np.vstack([random.random(len(first)), sureness, evidence.given, *agreements])
+        )
         numbers = np.empty(len(first))
         numbers[listed] = _stratified_numbers(len(first), random)
         return cls(weights, numbers)

@@ -7,6 +7,7 @@ takes variance out of the estimates, which the checks correct wherever it is wro
 import numpy as np
 from numpy.typing import NDArray
 
+from labelsieve.compiled import one_blas_thread
 from labelsieve.evaluation.evidence import Chances, Classes, Evidence, Rows
 from labelsieve.io import NO_LABEL
 
@@ -102,4 +103,5 @@ class WorkingModel:
             ]
             return misfit + weights @ weights / 2, np.concatenate(slopes) + weights
 
-        return minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-5}).x
+        with one_blas_thread():
+            return minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-5}).x
