@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from labelsieve.training.train import TrainingSummary
 
 _CLASSES_SHOWN, _WIDEST_NAME = 10, 30  # to keep the table short; --json has it all
+_MANY_WRONG = 0.1
 _POOR_RECALL = 0.5
 
 
@@ -86,14 +87,18 @@ def _by_class(summary: "TrainingSummary") -> list[str]:
     """The worst recall first, so that a long table can be cut."""
     scores = sorted(summary.by_class, key=lambda s: (not s.rows, s.recall_given or 0, -s.rows))
     shown = scores[:_CLASSES_SHOWN]
+    # Where a review overturned many labels, a model that disagrees with them may well be right.
+    is_overturned = summary.trusted and (summary.flagged or 0) > _MANY_WRONG * summary.labelled
+    missed = [] if is_overturned else list(filter(_is_missed, scores))
     width = max(len("Class"), *(len(_name(score)) for score in shown))
     lines = [f"  {'Class':<{width}} {'Rows':>9} {'Precision':>10} {'Recall':>7}  (of those labels)"]
     lines += [
         f"  {_name(score):<{width}} {score.rows:>9,} {_percent(score.precision_given):>10} "
-        f"{_percent(score.recall_given):>7}" + _is_missed(score) * "  mostly missed"
+        f"{_percent(score.recall_given):>7}" + (score in missed) * "  mostly missed"
         for score in shown
     ]
-    missed = list(filter(_is_missed, scores))
+    if is_overturned:
+        lines.append("Many of those labels seem wrong, so these scores say little of the model.")
     if len(scores) > len(shown):
         lines.append(
             f"These have the lowest recall. Of all {len(scores):,} classes, {len(missed):,} are "

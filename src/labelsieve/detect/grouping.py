@@ -29,7 +29,7 @@ def first_copies(columns: Sequence[Typed]) -> Integers:
     _, firsts, which, sizes = np.unique(
         frame.hash_rows().to_numpy(), return_index=True, return_inverse=True, return_counts=True
     )
-    if len(firsts) == len(own) or len(firsts) < FEWEST_GROUPS or _are_coarse(frame):
+    if len(firsts) == len(own) or len(firsts) < FEWEST_GROUPS or are_coarse(frame):
         return own
     return np.where(sizes[which] > MOST_COPIES, own, firsts[which]).astype(np.int32)
 
@@ -40,7 +40,7 @@ def _comparable(column: Typed) -> pl.Series:
     return pl.Series(column.cells)
 
 
-def _are_coarse(frame: pl.DataFrame) -> bool:
+def are_coarse(frame: pl.DataFrame) -> bool:
     """Whether the columns have so few values that unrelated rows are often equal."""
     twins = float(len(frame))
     for cells in frame:

@@ -24,9 +24,7 @@ class Lesson(NamedTuple):
     labels: Integers
     trusted: Mask
     original: Integers  # the labels before the review, whose errors still count as noise
-    chances: NDArray[np.float64] | None = (
-        None  # row, true class; None if the labels are all we know
-    )
+    chances: NDArray[np.float64] | None = None  # row, true class; None if only labels are known
 
     def learned(self, findings: Findings, seed: int) -> tuple[Judgement, Targets]:
         """By the audit's own features and folds. A class with no row left is left out."""
