@@ -125,7 +125,14 @@ def fixing(data: Path) -> None:
     def summary(found: np.ndarray) -> list[float]:
         return [*found[:, :3].mean(axis=0), geometric_mean(found[:, 3]), *found[:, 4:].sum(axis=0)]
 
-    header = ["Said to be left", "Wrong labels left", "Best peer", "Ratio", "Test error above clean", "Best peer"]
+    header = [
+        "Said to be left",
+        "Wrong labels left",
+        "Best peer",
+        "Ratio",
+        "Test error above clean",
+        "Best peer",
+    ]
     _by_halves("After 300 checks, or 100 under 1,000 rows", header, measure, summary)
 
 

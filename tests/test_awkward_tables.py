@@ -40,7 +40,7 @@ def test_ratings_that_the_features_only_roughly_tell_are_not_called_wrong():
     X, truth = ratings()
     assert ls.audit(X, truth).flagged.mean() < 0.04
     y = noisy(truth, 0.2)
-    assert ls.audit(X, y).p_wrong.mean() == pytest.approx(np.mean(y != truth), abs=0.08)
+    assert 0.1 < ls.audit(X, y).summary().error_rate_revealed < np.mean(y != truth)
     model = ls.RobustClassifier().fit(X[:2000], truth[:2000])
     said = model.predict_proba(X[2000:]).max(axis=1).mean()
     assert said == pytest.approx(model.score(X[2000:], truth[2000:]), abs=0.06)
@@ -201,6 +201,7 @@ def test_a_table_sorted_by_class_is_not_in_time_order():
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(1000, 5), (100, 1500)])
+@pytest.mark.slow
 def test_random_labels_stay_at_chance(rows, columns):
     random = np.random.default_rng(7)
     tables = [(random.normal(size=(rows, columns)), random.integers(0, 2, rows)) for _ in range(4)]

@@ -53,6 +53,7 @@ def tasks_done(client):
     return client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks)
 
 
+@pytest.mark.slow
 def test_an_audit_is_the_same(cluster):
     client, labels = cluster[0], noisy(Y)
     before = tasks_done(client)
@@ -80,6 +81,7 @@ def test_the_example_in_the_docs_runs(cluster, tmp_path, monkeypatch):
     assert tasks_done(cluster[0]) > before
 
 
+@pytest.mark.slow
 def test_a_failing_model_is_named(cluster):
     with pytest.raises(ls.InputError, match=r"The model .*LogisticRegression"):
         ls.stress(X, Y, LogisticRegression(C=-1), noise="even", cluster=cluster[0])

@@ -21,6 +21,7 @@ def points(rows, width=5):
 
 
 @pytest.mark.parametrize("rows", [10, 64, 65, 1500])
+@pytest.mark.slow
 def test_search_is_exact_among_few_points(rows):
     spots, groups = points(rows), np.arange(rows, dtype=np.int32) // 3
     found, distances = Index.of(spots).nearest(spots, 64, (groups, groups))

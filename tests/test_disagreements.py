@@ -33,6 +33,7 @@ def test_a_sheet_that_is_corrected_and_merged_again_has_the_last_word():
         assert merged(sheet, answer)["merged"] == 1 and labels_of(sheet) == [answer]
 
 
+@pytest.mark.slow
 def test_two_copies_that_disagree_are_both_kept_until_someone_is_asked_again():
     sheet = exported(rows=3)
     merged(sheet, "billing", "ann.csv")

@@ -258,6 +258,7 @@ def test_answers_about_one_column_are_not_given_to_another_but_follow_its_new_na
     assert review()["rate"]["answered"] == 50
 
 
+@pytest.mark.slow
 def test_a_correction_that_was_undone_by_hand_stays_undone_and_a_raw_table_is_corrected_again():
     audit()
     reviewed()

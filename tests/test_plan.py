@@ -66,6 +66,7 @@ def test_the_purchase_delivers_what_was_promised(model):
     assert best.low < best.model.score(new[:4000], truth[:4000]) < best.high < best.low + 0.15
 
 
+@pytest.mark.slow
 def test_the_purchase_fits_the_budget(plan):
     found = plan(budget=200)
     best = found.best

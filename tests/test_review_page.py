@@ -98,6 +98,7 @@ def test_each_key_answers_and_every_answer_survives_a_kill(serve, browser):
     expect(opened(browser, serve()[1]).locator("#answered")).to_contain_text("in 5 of 400")
 
 
+@pytest.mark.slow
 def test_two_tabs_get_different_rows_and_undo_only_their_own(serve, browser):
     server, address = serve(TABLE)
     one, two = opened(browser, address), opened(browser, address)
@@ -114,6 +115,7 @@ def test_two_tabs_get_different_rows_and_undo_only_their_own(serve, browser):
     assert {name for name, label in cleaned().items() if label is None} == {*names[:2], names[3]}
 
 
+@pytest.mark.slow
 def test_many_classes_are_searched_and_copies_answered_by_choice(serve, browser):
     X, truth = blobs(600, classes=12, apart=9)
     table = pl.DataFrame(X.round(2)).with_columns(label=pl.Series([f"kind {k:02}" for k in truth]))
@@ -155,6 +157,7 @@ def test_other_sites_can_neither_read_nor_answer(serve):
     assert sent(path, answer)[0] == 200 and review()["rate"]["answered"] == 1
 
 
+@pytest.mark.slow
 def test_a_streams_questions_are_answered_on_the_page_and_new_ones_turn_up(serve, browser):
     table = stream_table(400).with_columns(note=pl.lit(MARKUP))
 

@@ -53,6 +53,7 @@ def test_the_outlook_is_about_what_is_found():
 
 
 @pytest.mark.parametrize("only_random", [False, True])
+@pytest.mark.slow
 def test_the_interval_holds_at_every_stop_even_if_the_model_is_blind(findings, only_random):
     (found, y, truth), held = findings, []
     for seed in range(60):

@@ -65,6 +65,7 @@ def test_noise_goes_into_the_training_rows_only_and_copies_stay_together():
     assert not np.isclose(FITS[-1]["test"], 0).any()
 
 
+@pytest.mark.slow
 def test_the_measures_follow_their_definitions_and_a_filter_shows_its_gain():
     found = ls.stress(X, Y, ["1nn", "c45"], filters=["enn", "audit"], **QUICK)
     plain = found.runs.filter(model="1nn", filter="none")

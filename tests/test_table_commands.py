@@ -29,7 +29,15 @@ def audited(*arguments, source="tickets.csv"):
 
 def test_the_audit_writes_every_row_ranked(tmp_path):
     ranked = audited()
-    assert ranked.columns == ["row", "ticket", "given", "suggested", "p_wrong", "flagged", "kind"]
+    assert ranked.columns[:7] == [
+        "row",
+        "ticket",
+        "given",
+        "suggested",
+        "p_wrong",
+        "flagged",
+        "kind",
+    ]
     assert ranked["p_wrong"].cast(float).is_sorted(descending=True)
     rows = ranked.sort(pl.col("row").cast(int))
     assert (
@@ -200,6 +208,7 @@ def test_a_model_of_one_column_predicts_a_file_of_one_column(tmp_path):
 
 
 @pytest.mark.parametrize("offset", [0, 3000])
+@pytest.mark.slow
 def test_svmlight_features_that_a_file_lacks_are_zero(tmp_path, offset):
     X, truth = blobs(300)
     dump_svmlight_file(

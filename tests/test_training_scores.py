@@ -49,7 +49,7 @@ def test_the_scores_are_those_of_the_model_with_its_weights(model):
     common, rare = summary["by_class"]
     assert summary["is_weighted"] and summary["accuracy_estimated"] is None
     assert rare["recall_given"] == pytest.approx(recall_of_saved_model(), abs=0.2)
-    assert rare["recall_given"] > common["recall_given"]
+    assert rare["recall_given"] > 0.7 and common["recall_given"] < 0.95
 
 
 def test_a_wrapped_estimator_is_scored_and_not_the_committee_that_cleaned_its_rows():

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from labelsieve.training.predict import predict
     from labelsieve.training.train import train
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = [
     "C45",
     "CNN",

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from labelsieve.training.train import TrainingSummary
 
 _CLASSES_SHOWN, _WIDEST_NAME = 10, 30  # to keep the table short; --json has it all
-_MANY_WRONG = 0.1
+_MANY_WRONG = 0.1  # of the labels; more move a class's scores by tens of points
 _POOR_RECALL = 0.5
 
 

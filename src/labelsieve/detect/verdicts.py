@@ -23,6 +23,7 @@ _SAFE_CHANCE = 0.75  # odds of three to one; the documented line between safe an
 _SURE_LOG_ODDS = 4  # 98%, beyond which a few thousand rows cannot test a chance
 # In log likelihood. Chance alone rarely gains as much, and a tiny table cannot.
 _TELLING_GAIN, _TELLING_GAIN_A_ROW = 7, 0.3
+_CHANCE_GAIN_A_CLASS = 0.1  # since each has a bias that was fitted to the labels
 _NAMED = 8  # classes; as many as fit in a line
 
 
@@ -119,7 +120,9 @@ class Verdicts:
 
 
 def are_predictable(proba: Chances, labels: Integers, trusted: Mask) -> bool:
-    needed = min(_TELLING_GAIN, _TELLING_GAIN_A_ROW * len(labels))
+    needed = min(
+        _TELLING_GAIN + _CHANCE_GAIN_A_CLASS * proba.shape[1], _TELLING_GAIN_A_ROW * len(labels)
+    )
     return gain_over_guessing(proba, labels, trusted) > needed
 
 
