@@ -11,23 +11,24 @@ from tables_for_tests import blobs
 import labelsieve as ls
 from labelsieve.models.schema import ESTIMATORS
 
-STORED = Path(__file__).parent / "stored" / "model-3"
+STORED = Path(__file__).parent / "stored"
 OF_SINGLE_ROWS = {"p_wrong_", "flagged_", "kept_"}
 
 
-@pytest.mark.parametrize("name", ["robust", "c45"])
-def test_a_model_of_format_3_still_predicts_the_same(name, tmp_path):
-    table, path = pl.read_csv(STORED / "rows.csv"), STORED / f"{name}.model"
+@pytest.mark.parametrize(("number", "name"), [(3, "robust"), (3, "c45"), (4, "robust")])
+def test_a_stored_model_still_predicts_the_same(number, name, tmp_path):
+    folder = STORED / f"model-{number}"
+    table, path = pl.read_csv(folder / "rows.csv"), folder / f"{name}.model"
     model = ls.RobustClassifier.load(path)
     expected = table.select(f"{name}_{label}" for label in model.classes_).to_numpy()
     assert model.predict_proba(table) == pytest.approx(expected, abs=0.002)
-    ls.predict(path, STORED / "rows.csv", out=tmp_path / "p.csv", all_classes=True)
+    ls.predict(path, folder / "rows.csv", out=tmp_path / "p.csv", all_classes=True)
     written = pl.read_csv(tmp_path / "p.csv").select(f"p_{label}" for label in model.classes_)
     assert written.to_numpy() == pytest.approx(expected, abs=0.002)
 
 
 def test_an_older_model_keeps_the_verdicts_that_it_was_saved_with():
-    model = ls.RobustClassifier.load(STORED.parent / "model-2" / "robust.model")
+    model = ls.RobustClassifier.load(STORED / "model-2" / "robust.model")
     assert model.flagged_.any() and np.array_equal(model.flagged_, model.p_wrong_ > 0.5)
 
 

@@ -88,7 +88,7 @@ def test_review_and_clean_fit_nothing_and_only_cells_need_the_table(monkeypatch)
     assert "--data" in run("review", "out", "--export", "next.csv", code=2).stderr
 
 
-@pytest.mark.parametrize("name", ["review-1", "review-2", "review-3"])
+@pytest.mark.parametrize("name", ["review-1", "review-2", "review-3", "review-4"])
 def test_a_folder_of_each_release_opens_with_all_its_answers(name):
     shutil.copytree(STORED / name, "old")
     expected = json.loads(Path("old/expected.json").read_text())
@@ -99,6 +99,12 @@ def test_a_folder_of_each_release_opens_with_all_its_answers(name):
         run("review", "old/out", "--merge", "old/away.csv")
         ls.clean("old/out", "c.csv")
         assert Path("c.csv").read_bytes() == Path("old/cleaned.csv").read_bytes()
+
+
+def test_a_stored_evaluation_opens_with_all_its_answers():
+    shutil.copytree(STORED / "evaluation-1", "old")
+    expected = json.loads(Path("old/expected.json").read_text())
+    assert ls.Evaluation.load("old/out").difference("a", "b") == pytest.approx(expected, abs=0.002)
 
 
 def test_a_damaged_audit_is_named_and_a_new_one_keeps_the_answers():

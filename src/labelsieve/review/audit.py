@@ -82,12 +82,13 @@ class Audit:
     Attributes
     ----------
     p_wrong
-        The chance that the label is wrong, as far as the data can show. NaN if not assessed.
+        The chance that the label is wrong, in part by a prior until rows are checked. NaN if not
+        assessed.
     flagged
         Whether the label is likelier wrong than right.
     suggested
         The likeliest other class for a flagged row, the likeliest class for a row with no label,
-        and else the label itself.
+        and else the label itself. After checks, a flagged row gets the likeliest class of all.
     kind
         `"safe"`, `"borderline"`, `"noisy"`, `"contradictory"` or `"not assessed"`. Of an
         unchecked row, `"safe"` says only that the data agrees with its label.
