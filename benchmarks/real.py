@@ -110,7 +110,7 @@ def fixing(data: Path) -> None:
         audit = _reviewed(first, rows, checks, "fix", seed)
         guesses = audit.classifier().predict(rows.table[rows.known :])
         left = np.mean(audit.suggested != rows.truth[: rows.known])
-        said = audit.errors_left() / rows.known
+        said = audit.errors_left("fix") / rows.known
         return said, left, np.mean(guesses != rows.truth[rows.known :])
 
     def measure(name: str) -> list[float]:

@@ -11,6 +11,7 @@ class Floor(NamedTuple):
 
     errors: float
     rows: int  # that were assessed
+    is_batch: bool = False  # judged by another table, whose own mistakes it cannot know
 
     @property
     def share(self) -> float:
@@ -58,10 +59,16 @@ def _before_checks(floor: Floor, command: str) -> Headline:
             f"It sets a floor of 0, and the true rate may be far higher. {advice}",
             command,
         )
+    reason = (
+        "That is a floor only as far as that audit is right: it takes a consistent mistake in its "
+        "own labels for the truth."
+        if floor.is_batch
+        else "That is a floor, since a consistent mistake looks like the truth."
+    )
     return Headline(
         f"At least {errors:,} of {floor.rows:,} labels ({floor.share:.1%}) "
-        f"{'looks' if errors == 1 else 'look'} wrong",
-        f"That is a floor, since a consistent mistake looks like the truth. {advice}",
+        f"{'looks' if errors == 1 else 'look'} wrong{floor.is_batch * ' by the stored audit'}",
+        f"{reason} {advice}",
         command,
     )
 

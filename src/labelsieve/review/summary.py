@@ -75,7 +75,8 @@ class AuditSummary:
 
     @property
     def headline(self) -> Headline:
-        return headline(Floor(self.errors_revealed, self.assessed), self.review, self.folder)
+        floor = Floor(self.errors_revealed, self.assessed, self.changes is not None)
+        return headline(floor, self.review, self.folder)
 
     def gate(self, fail_above: float) -> Gate:
         """Whether the error rate is above a limit: its floor, or its estimate after checks."""
@@ -105,7 +106,8 @@ class AuditSummary:
 
 
 def floor_of(findings: Findings) -> Floor:
-    return Floor(float(_least_errors(findings).sum()), int(findings.verdicts.is_assessed.sum()))
+    errors, rows = _least_errors(findings).sum(), findings.verdicts.is_assessed.sum()
+    return Floor(float(errors), int(rows), findings.reference is not None)
 
 
 def _least_errors(findings: Findings) -> NDArray[np.float64]:
