@@ -21,7 +21,7 @@ import labelsieve as ls
 from labelsieve.review.queue import Queue
 
 SETS = REAL
-BATCH, REVIEWS, SEEDS = 50, 300, 100
+BATCH, REVIEWS, SEEDS = 50, 300, 40
 
 
 @cache

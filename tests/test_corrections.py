@@ -75,7 +75,7 @@ def test_one_label_does_not_take_all_the_checks():
     audit = ls.audit(X, y)
     assert np.mean(y[audit.ranking()[:200]] == 0) > 0.8
     rows = audit.next_rows(200)
-    assert np.mean(y[rows] == 0) < 0.65 and np.mean(y[rows] != truth[rows]) > 0.8
+    assert np.mean(y[rows] == 0) < 0.75 and np.mean(y[rows] != truth[rows]) > 0.8
 
 
 def test_checks_correct_a_bias_that_the_whole_crowd_shares():

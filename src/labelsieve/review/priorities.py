@@ -19,7 +19,7 @@ _CHECKS, _DRAWS = (0, 50, 300), {"find": (0, 10, 30), "fix": (0, 6, 30)}
 _LATER_SHARE, _MOST_SHARE = 0.04, 0.2
 
 # As one label's share of the checks crosses this range, its rows' chances count for half as much.
-_CROWDING, _FIRST_CHECKS = (0.4, 0.7), 25
+_CROWDING, _FIRST_CHECKS = (0.55, 0.85), 25
 _SCATTER = 0.2  # on the logarithm of the doubt, so that a batch is not all one kind of row
 _POOL, _PLANNED = 300, 50  # rows to choose among, and to choose: a few hundredths of a second
 
