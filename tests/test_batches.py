@@ -238,3 +238,13 @@ def test_an_audit_without_features_cannot_judge():
     X, truth = blobs(100)
     with pytest.raises(ls.InputError, match="did not use features"):
         ls.audit(y=truth, proba=0.7 * np.eye(3)[truth] + 0.1).check(X, truth)
+
+
+def test_usual_rows_are_not_unlike_a_small_table_of_many_columns():
+    random = np.random.default_rng(0)
+    truth = random.integers(3, size=220)
+    causes = random.normal(size=(3, 20))[truth] + random.normal(size=(220, 20))
+    X = causes @ random.normal(size=(20, 384)) + 3 * random.normal(size=(220, 384))
+    X[-5:] = 12 * random.normal(size=(5, 384))
+    is_outlier = ls.audit(X[:120], truth[:120]).check(X[120:], truth[120:]).outlier
+    assert is_outlier[-5:].all() and is_outlier[:-5].mean() < 0.03

@@ -65,7 +65,7 @@ def _scores(detector: Detector, given: Integers, features: Features, nearest: In
     if stored.numbers.shape[1] or stored.codes.shape[1]:
         with one_blas_thread():
             around = detector.neighbours[usual, :_NEIGHBOURS]
-            views.append(_cell_scores(stored, features, nearest, stored[usual], around))
+            views.append(_cell_scores(stored, features, nearest, usual, around))
     return np.max(views, axis=0)
 
 
@@ -76,21 +76,30 @@ def _standardised(values: Floats, usual: Floats, least_spread: float) -> Floats:
 
 
 def _cell_scores(
-    stored: Features, features: Features, nearest: Integers, usual: Features, around: Integers
+    stored: Features, features: Features, nearest: Integers, usual: Rows, around: Integers
 ) -> Floats:
-    apart, residuals = map(np.concatenate, zip(*_offsets(stored, usual, around), strict=True))
+    apart, residuals = map(
+        np.concatenate, zip(*_offsets(stored, stored[usual], around), strict=True)
+    )
     lengths = np.einsum("ij,ij->i", residuals, residuals)
-    inner = residuals[lengths <= np.quantile(lengths, 0.95)].astype(float)
+    is_inner = lengths <= np.quantile(lengths, 0.95)
+    inner = residuals[is_inner].astype(float)
     covariance = inner.T @ inner
-    covariance /= np.trace(covariance) / len(covariance) or 1
-    covariance += _SHRINKAGE * np.eye(len(covariance))
+    covariance /= (unit := np.trace(covariance) / len(covariance) or 1)
+    # With few rows for each column, a direction may seem narrow by chance.
+    covariance += max(_SHRINKAGE, (len(covariance) / len(inner)) ** 2) * np.eye(len(covariance))
     whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T.astype(np.float32)
 
     def strangeness(distances: Floats, offsets: Floats) -> Floats:
         return np.sqrt(distances * np.linalg.norm(offsets @ whitening, axis=1))
 
     values = np.concatenate([strangeness(*part) for part in _offsets(stored, features, nearest)])
-    return _standardised(values, strangeness(apart, residuals), _LEAST_SPREAD)
+    # The covariance has fitted these rows. Left out of it, they are on the scale of all others.
+    leverages = is_inner * np.square(residuals @ whitening).sum(axis=1) / unit
+    own = (strangeness(apart, residuals) / (1 - leverages).clip(1e-3) ** 0.25).astype(np.float32)
+    if features is stored:
+        values[usual] = own
+    return _standardised(values, own, _LEAST_SPREAD)
 
 
 def _offsets(
