@@ -2,9 +2,13 @@
 
 import difflib
 from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from labelsieve.errors import InputError
-from labelsieve.io import loose_label
+from labelsieve.io import label_codes, loose_label
 
 # An answer is a class's place among the classes, or one of these.
 UNANSWERED, UNSURE, NONE_OF_THESE = -1, -2, -3
@@ -28,6 +32,24 @@ def answer_code(answer: Hashable, classes: Sequence[Hashable]) -> int:
     near = difflib.get_close_matches(spelt, names, 1)
     hint = f"Did you mean {classes[names.index(near[0])]!r}? " if near else ""
     raise InputError(f"{answer!r} is no class. {hint}Give a class, 'unsure' or 'none of these'.")
+
+
+def checked_positions(rows: ArrayLike, count: int) -> NDArray[np.intp]:
+    """One row or several, of a table of `count`."""
+    positions = np.atleast_1d(rows)
+    if positions.size and (
+        positions.dtype.kind not in "iu" or not 0 <= positions.min() <= positions.max() < count
+    ):
+        raise InputError(f"Rows are given by their positions, from 0 to {count - 1:,}.")
+    return positions.astype(np.intp)
+
+
+def answer_codes(rows: ArrayLike, answers: Any, classes: Sequence[Hashable]) -> NDArray[np.intp]:
+    """One for each of `rows`. A single row has its answer by itself, and not in a list."""
+    which, names = label_codes([answers] if np.ndim(rows) == 0 else answers, None)
+    if len(which) != (count := len(np.atleast_1d(rows))):
+        raise InputError(f"There are {count:,} rows and {len(which):,} answers.")
+    return np.array([answer_code(name, classes) for name in names], np.intp)[which]
 
 
 def stored_answer(code: int, classes: Sequence[str]) -> tuple[str, str | None]:

@@ -8,7 +8,15 @@ import numpy as np
 from scipy import special
 
 from labelsieve.compiled import Integers
-from labelsieve.detect.explanations import Chances, Explanation, Explanations, Judged
+from labelsieve.detect.explanations import (
+    FLOOR_QUANTILE,
+    MEAN_RATE,
+    TRACE_RATE,
+    Chances,
+    Explanation,
+    Explanations,
+    Judged,
+)
 from labelsieve.detect.hidden_noise import HiddenNoise
 from labelsieve.detect.stacking import Stacker, posterior
 from labelsieve.detect.transition import Matrix, destinations, summed_by, with_rates
@@ -19,8 +27,7 @@ _SHARPNESS = 1.1  # a committee takes some of its own table's noise for an overl
 _LOG_COST_OF_A_MATRIX = 1.0  # for each class, since it fits better by chance
 _ROWS_AT_COMMON_RATE, _ROWS_AT_OLD_SHARES = 5, 100  # imagined ones, in a class and in all
 
-_RATES = np.r_[0.002, np.arange(0.005, 1, 0.005)]
-_MEAN_RATE, _FLOOR_QUANTILE = 0.2, 0.05  # of the prior and of the posterior, as in an audit
+_RATES = np.r_[TRACE_RATE, np.arange(0.005, 1, 0.005)]
 _STEPS = 15  # of EM, which only has to find the shares and the shape of the matrix
 _MOST_ROWS, _MOST_CELLS = 10_000, 500_000  # to fit on: the committee's bias outweighs any more
 _LEAST_CHANCE = 1e-6
@@ -35,7 +42,7 @@ def judged_batch(proba: Chances, labels: Integers, shares: Chances, hidden: Hidd
     sample, found, by_rate = special.softmax(logits[rows], axis=1), [], []
     for is_even in (True, False):
         shift, mistakes = _fitted(sample, labels[rows], shares, is_even)
-        evidence = _likelihoods(sample * shift, labels[rows], mistakes) - _RATES / _MEAN_RATE
+        evidence = _likelihoods(sample * shift, labels[rows], mistakes) - _RATES / MEAN_RATE
         evidence -= 0 if is_even else _LOG_COST_OF_A_MATRIX * classes
         matrix = np.eye(classes) + special.softmax(evidence) @ _RATES * mistakes + _LEAST_CHANCE
         stacker = Stacker(np.ones(1, np.float32), np.log(shift, dtype=np.float32), matrix)
@@ -56,7 +63,7 @@ def at_own_rate(chances: Chances, labels: Integers, old_rate: float) -> Judged:
     right = chances[own][:: 1 + len(labels) // _MOST_ROWS]
     if_wrong, if_right = (1 - right) / old_rate, right / (1 - old_rate)
     logs = np.log(if_right + _RATES[:, None] * (if_wrong - if_right)).sum(axis=1)
-    belief = special.softmax(logs - _RATES / _MEAN_RATE)
+    belief = special.softmax(logs - _RATES / MEAN_RATE)
     shifted = chances.copy()
     shifted[own] *= np.exp(special.logit(old_rate) - special.logit(belief @ _RATES))
     return _with_floors(shifted / shifted.sum(axis=1, keepdims=True), labels, belief)
@@ -65,7 +72,7 @@ def at_own_rate(chances: Chances, labels: Integers, old_rate: float) -> Judged:
 def _with_floors(chances: Chances, labels: Integers, belief: Chances) -> Judged:
     """`belief` is the posterior over `_RATES`."""
     classes = chances.shape[1]
-    least = np.interp(_FLOOR_QUANTILE, np.cumsum(belief), _RATES, left=0) * len(labels)
+    least = np.interp(FLOOR_QUANTILE, np.cumsum(belief), _RATES, left=0) * len(labels)
     wrong = np.bincount(labels, 1 - chances[np.arange(len(labels)), labels], classes).clip(0)
     sizes = np.maximum(np.bincount(labels, minlength=classes), 1)
     return Judged(chances, wrong / sizes * min(least / (wrong.sum() + 1e-12), 1))
@@ -76,7 +83,7 @@ def _fitted(
 ) -> tuple[Chances, Matrix]:
     """Each class's share over its old one, and what a unit of error rate adds to the matrix."""
     classes, nobody = len(shares), np.zeros(len(labels), bool)
-    now, matrix = shares, even_matrix(classes, _MEAN_RATE)
+    now, matrix = shares, even_matrix(classes, MEAN_RATE)
     goes_to = (1 - np.eye(classes)) / (classes - 1)
     for step in range(_STEPS):
         chances = posterior(proba * (now / shares), labels, matrix + _LEAST_CHANCE, nobody)

@@ -25,7 +25,7 @@ Chances = NDArray[np.float64]
 
 # The prior. Half of it is on a trace of noise, which stands for none yet lets a blatant error be
 # flagged. The rest falls off with the rate, and a whole matrix pays for its further parameters.
-_TRACE_RATE, _MEAN_RATE, _LOG_COST_OF_A_MATRIX = 0.002, 0.2, 4
+TRACE_RATE, MEAN_RATE, _LOG_COST_OF_A_MATRIX = 0.002, 0.2, 4
 # With many classes, a matrix can fit labels that nothing predicts. So it costs up to this much log
 # likelihood a row to say that most labels are wrong.
 _COST_OF_MOST_WRONG = 0.1
@@ -39,7 +39,7 @@ _RATE_STEP, _MOST_OF_RANDOM = 0.02, 0.85
 _SLIGHT_SURPRISE = 0.5  # below it, a sharper explanation has nothing to gain from the gaps
 _LEAST_WEIGHT = 0.01  # of an explanation that is worth a pass over the rows
 
-_FLOOR_QUANTILE, _FLOOR_DEVIATIONS = 0.05, 1.64  # of the explanations, and of the count in one
+FLOOR_QUANTILE, _FLOOR_DEVIATIONS = 0.05, 1.64  # of the explanations, and of the count in one
 # A chance that gives fewer than so many rows cannot be told from 0. The cap is that of 100 rows.
 _ROWS_TO_BEAR_OUT, _MOST_UNSUPPORTED_CHANCE = 6, 0.06
 
@@ -100,7 +100,7 @@ class Explanations:
             with_hidden = posterior(proba, labels, stacker.matrix @ mistakes, trusted)
             chances += weight * chance * with_hidden
         order = np.argsort(np.array(floors) @ np.bincount(labels, minlength=classes))
-        lowest = order[np.searchsorted(np.cumsum(self.weights[order]), _FLOOR_QUANTILE)]
+        lowest = order[np.searchsorted(np.cumsum(self.weights[order]), FLOOR_QUANTILE)]
         return Judged(chances, floors[lowest])
 
 
@@ -145,13 +145,13 @@ def _even(fit: Fit) -> Iterator[Explanation]:
     # Few noisy labels weigh the members by chance, which can hide a gap that their mean shows.
     seen = np.maximum(gaps(logits), gaps(fit.scores.mean(axis=0)))
     higher = np.arange(_RATE_STEP, _MOST_OF_RANDOM * (1 - 1 / classes), _RATE_STEP)
-    rates = np.r_[_TRACE_RATE, higher].astype(np.float32)
-    prior = np.log(0.5) + np.r_[0, special.log_softmax(-higher / _MEAN_RATE)]
+    rates = np.r_[TRACE_RATE, higher].astype(np.float32)
+    prior = np.log(0.5) + np.r_[0, special.log_softmax(-higher / MEAN_RATE)]
     for sharpness in (*_SOFTER, *_SHARPER):
         proba = softmax(np.float32(sharpness) * logits)
         evidence = _coarsened(fit, fit.even_likelihoods(proba, rates), rates) + prior
         evidence -= gap_surprise(seen, proba)
-        clean = Stacker(sharpness * weights, sharpness * biases, even_matrix(classes, _TRACE_RATE))
+        clean = Stacker(sharpness * weights, sharpness * biases, even_matrix(classes, TRACE_RATE))
         yield Explanation(clean, evidence[0], True)
         matrix = even_matrix(classes, special.softmax(evidence[1:]) @ higher)
         yield Explanation(replace(clean, matrix=matrix), special.logsumexp(evidence[1:]), True)

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from labelsieve.detect.answers import UNANSWERED, answer_code
+from labelsieve.detect.answers import UNANSWERED, answer_codes, checked_positions
 from labelsieve.errors import InputError, checked_choice
 from labelsieve.evaluation import folder as stored
 from labelsieve.evaluation.estimates import Estimate, Sample
@@ -19,7 +19,7 @@ from labelsieve.evaluation.goals import goals_of
 from labelsieve.evaluation.holdout import Holdout
 from labelsieve.evaluation.scores import ClassScores, Scores, Threshold, Verdict
 from labelsieve.evaluation.summary import EvaluationSummary, answers_digest, summarise
-from labelsieve.io import guarding, label_codes, permissions_of, permitting, replacing_together
+from labelsieve.io import guarding, permissions_of, permitting, replacing_together
 from labelsieve.io.source import checked_path
 from labelsieve.review.answer_store import ANSWERS
 
@@ -90,24 +90,15 @@ class Evaluation:
             For each, its class, `"unsure"` (or None) or `"none"`. An unsure row widens the
             intervals by all that it could be. A row of no class is an error of every model.
         """
-        positions, answers = np.atleast_1d(rows), self._sample.answers.copy()
-        if positions.size and (
-            positions.dtype.kind not in "iu"
-            or positions.min() < 0
-            or positions.max() >= len(answers)
-        ):
-            raise InputError(f"Rows are given by their positions, from 0 to {len(answers) - 1:,}.")
+        answers = self._sample.answers.copy()
+        positions = checked_positions(rows, len(answers))
         named = true_labels.index.tolist() if hasattr(true_labels, "iloc") else []
         if named != positions.tolist() and sorted(named) == sorted(positions.tolist()):
             raise InputError(
                 "By their index, the answers are in another order than the rows. The rows are "
                 "positions, so pass truth.iloc[rows], or an array."
             )
-        which, names = label_codes([true_labels] if np.ndim(rows) == 0 else true_labels, None)
-        if len(which) != len(positions):
-            raise InputError(f"There are {len(positions):,} rows and {len(which):,} answers.")
-        codes = np.array([answer_code(name, self.classes.tolist()) for name in names], int)
-        answers[positions.astype(np.intp)] = codes[which]
+        answers[positions] = answer_codes(rows, true_labels, self.classes.tolist())
         self._unsaved.update(positions.tolist())
         self._take(answers)
 

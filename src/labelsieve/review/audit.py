@@ -14,7 +14,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from labelsieve.detect.annotations import Annotations, Annotator
-from labelsieve.detect.answers import answer_code
+from labelsieve.detect.answers import answer_codes, checked_positions
 from labelsieve.detect.findings import Findings
 from labelsieve.detect.precedent import Precedent
 from labelsieve.detect.verdicts import KINDS, Verdicts
@@ -24,7 +24,6 @@ from labelsieve.features.matching import typed_columns
 from labelsieve.features.preparing import Choices
 from labelsieve.io import (
     guarding,
-    label_codes,
     pairs_rows,
     permissions_of,
     permitting,
@@ -197,10 +196,7 @@ class Audit:
         """
         positions = self._positions(rows)
         self._refuse_other_rows(positions, true_labels)
-        which, names = label_codes([true_labels] if np.ndim(rows) == 0 else true_labels, None)
-        if len(which) != len(positions):
-            raise InputError(f"There are {len(positions):,} rows and {len(which):,} answers.")
-        codes = np.array([answer_code(name, self.classes.tolist()) for name in names], int)[which]
+        codes = answer_codes(rows, true_labels, self.classes.tolist())
         for row, code in zip(positions.tolist(), codes.tolist(), strict=True):
             for same in [row, *(self.queue.copies_of(row) if copies else ())]:
                 self.queue.record(same, code)
@@ -341,12 +337,7 @@ class Audit:
         return self.findings.annotations
 
     def _positions(self, rows: ArrayLike) -> NDArray[np.intp]:
-        positions, count = np.atleast_1d(rows), len(self.flagged)
-        if positions.size and (
-            positions.dtype.kind not in "iu" or not 0 <= positions.min() <= positions.max() < count
-        ):
-            raise InputError(f"Rows are given by their positions, from 0 to {count - 1:,}.")
-        return positions.astype(np.intp)
+        return checked_positions(rows, len(self.flagged))
 
     def table(self) -> Any:
         """The columns of `ranked.csv`, in the order of the rows.

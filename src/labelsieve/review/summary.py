@@ -71,17 +71,19 @@ class AuditSummary:
 
     @property
     def error_rate_revealed(self) -> float:
-        return Floor(self.errors_revealed, self.assessed).share
+        return self._floor.share
+
+    @property
+    def _floor(self) -> Floor:
+        return Floor(self.errors_revealed, self.assessed, self.changes is not None)
 
     @property
     def headline(self) -> Headline:
-        floor = Floor(self.errors_revealed, self.assessed, self.changes is not None)
-        return headline(floor, self.review, self.folder)
+        return headline(self._floor, self.review, self.folder)
 
     def gate(self, fail_above: float) -> Gate:
         """Whether the error rate is above a limit: its floor, or its estimate after checks."""
-        floor = Floor(self.errors_revealed, self.assessed)
-        return Gate.of(fail_above, floor, self.review, self.labelled, self.is_predictable)
+        return Gate.of(fail_above, self._floor, self.review, self.labelled, self.is_predictable)
 
     def commonest_mistakes(self, count: int) -> list[tuple[str, str, float, float]]:
         """True class, label, rows, and their share of the true class."""

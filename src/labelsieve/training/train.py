@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from labelsieve.detect.answers import UNANSWERED
 from labelsieve.detect.detector import Judgement
@@ -23,6 +22,7 @@ from labelsieve.review import folder as stored
 from labelsieve.review import following
 from labelsieve.review.audit import Audit
 from labelsieve.review.inheriting import as_audited
+from labelsieve.review.tables import named_in_polars
 from labelsieve.review.teaching import Lesson, fitted_classifier, lesson_of
 from labelsieve.training.answers import AnsweredTable, Codes, Gain, Mask, measured_gain
 from labelsieve.training.class_weights import for_classes
@@ -235,7 +235,7 @@ def _on_audit(
     lesson = lesson_of(audit.queue)
     model, judgement = fitted_classifier(findings, manifest, lesson)
     model.weigh_classes(class_weight, judgement.verdicts)
-    original = pl.Series([*findings.classes.tolist(), None], strict=False).gather(lesson.original)
+    original = named_in_polars(findings.classes, lesson.original)
     taught = Targets(model.classes_, judgement.verdicts.given)
     labels = as_first_given(taught, lesson.trusted, original)
     predictions = Predictions.out_of_fold(model, judgement.verdicts, labels)
